@@ -67,6 +67,7 @@ def _whole(out: Path) -> bool:
 
 def _keep_one_page(source: Path, page: str) -> str:
     pages = [p.relative_to(source).with_suffix("").as_posix() for p in source.glob("book/**/*.md")]
+    pages = [name for name in pages if not name.startswith("book/print/")]
     matches = [name for name in pages if page.removesuffix(".md") in name]
     if len(matches) != 1:
         raise CourseError(f"--page must match one of: {', '.join(sorted(matches or pages))}")
