@@ -163,7 +163,8 @@ class NonLocal(SparseModel):
 
     def _posterior(self, X: Array, outcome: Outcome, clinical: Array, rng: Any) -> Posterior:
         rows = np.argsort(row_keys(X), kind="stable")
-        Z, outcome = centre(X[rows])[0], outcome.take(rows)
+        Z, outcome = X[rows], outcome.take(rows)
+        centre(Z, out=Z)
         Z /= spread(Z)
         if outcome.family == "gaussian":
             outcome = replace(outcome, y=(outcome.y - outcome.y.mean()) / outcome.y.std())
@@ -190,7 +191,8 @@ class NonLocal(SparseModel):
         check_count("n_runs", runs)
         if self.search == "mcmc":
             return self._bar(search.birth_death(posterior, runs, rng), runs)
-        return self._bar(search.s5(posterior, runs, rng), runs * len(search.HEATS) + 1)
+        steps = self._bar(search.s5(posterior, runs, rng), runs * len(search.HEATS) + 1)
+        return [model for _, model in sorted(steps, key=lambda step: step[0])]  # run by run
 
     def _bar(self, steps: Any, total: int) -> Any:
         return tqdm(steps, "Searching", total, leave=False, delay=2, disable=not self.progress)

@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Iterator
-from functools import cache
 from itertools import combinations
+from statistics import mode
+from typing import Any
 
 import numpy as np
 
@@ -36,7 +37,7 @@ def update(posterior: Posterior, model: Model, upcoming: list[int], u: float) ->
     """
     proposal = flip(model, upcoming[0])
     if proposal not in posterior.scores and len(proposal) < len(posterior.size_prior):
-        posterior([flip(model, j) for j in upcoming], near=model)
+        posterior(posterior.neighbours(model, upcoming))
     gain = posterior.scores.get(proposal, -np.inf) - posterior.scores[model]
     return proposal if u < math.exp(min(gain, 0)) else model
 
@@ -79,32 +80,42 @@ def coupling_time(posterior: Posterior, most: int, rng: np.random.Generator) -> 
     return np.inf
 
 
-def s5(posterior: Posterior, runs: int, rng: np.random.Generator) -> Iterator[Model]:
-    """Simplified shotgun stochastic search with screening. Yields the model after each step.
+def s5(posterior: Posterior, runs: int, rng: np.random.Generator) -> Iterator[tuple[int, Model]]:
+    """Simplified shotgun stochastic search with screening. Yields (run, model) after each step.
 
     It draws one addition and one deletion, and then one of the two, each in proportion to
     posterior^heat. It is an optimiser, not a sampler: its visits are not posterior probabilities.
     """
 
-    @cache
-    def moves(model: Model) -> list[tuple[list[Model], Array]]:
-        kinds = [
-            [flip(model, j) for j in js] for js in (posterior.promising(model, SCREENED), model)
-        ]
-        return [(models, posterior(models, near=model)) for models in kinds if models]
-
     def draw(scores: Array, heat: float) -> int:  # the largest, after Gumbel noise, has that chance
-        return int(np.argmax(heat * scores + rng.gumbel(size=len(scores))))
+        return int((heat * scores + rng.gumbel(size=len(scores))).argmax())
 
-    for _ in range(runs):
-        model = random_start(posterior, rng)
-        for heat in HEATS:
-            pair = [models[draw(scores, heat)] for models, scores in moves(model)]
-            scores = posterior(pair)
-            if scores.max() > -np.inf:
-                model = pair[draw(scores, heat)]
-            yield model
-    yield climb(posterior)
+    at = [random_start(posterior, rng) for _ in range(runs)]
+    steps = [0] * runs
+    known: dict[Model, list[Any]] = {}
+    while waiting := [m for m, done in zip(at, steps, strict=True) if done < len(HEATS)]:
+        size = mode(map(len, waiting))  # models of one size share a batch
+        known |= moves(posterior, [model for model in waiting if len(model) == size])
+        for run in range(runs):  # each goes on until it needs the moves of a new model
+            while steps[run] < len(HEATS) and at[run] in known:
+                heat = HEATS[steps[run]]
+                pair = [models[draw(scores, heat)] for models, scores in known[at[run]]]
+                scores = [posterior.scores.get(model, -np.inf) for model in pair]
+                if max(scores) > -np.inf:
+                    at[run] = pair[draw(np.array(scores), heat)]
+                steps[run] += 1
+                yield run, at[run]
+    yield runs, climb(posterior)
+
+
+def moves(posterior: Posterior, models: list[Model]) -> dict[Model, list[Any]]:
+    """Each model's screened additions and its deletions, with their scores, from one batch."""
+    kinds = {
+        model: [posterior.neighbours(model, genes) for genes in (additions, model) if genes]
+        for model, additions in zip(models, posterior.promising(models, SCREENED), strict=True)
+    }
+    posterior(other for both in kinds.values() for kind in both for other in kind)
+    return {model: [(kind, posterior(kind)) for kind in both] for model, both in kinds.items()}
 
 
 def climb(posterior: Posterior) -> Model:
@@ -112,9 +123,8 @@ def climb(posterior: Posterior) -> Model:
     best = None
     while (leader := max(posterior.scores, key=posterior.scores.__getitem__)) != best:
         best = leader
-        near = [best, *(flip(best, j) for j in best)]
-        usable = [
-            model for model, score in zip(near, posterior(near), strict=True) if score > -np.inf
-        ]
-        posterior(flip(model, j) for model in usable for j in posterior.promising(model, SCREENED))
+        near = [best, *posterior.neighbours(best, best)]
+        usable = [m for m, score in zip(near, posterior(near), strict=True) if score > -np.inf]
+        pairs = zip(usable, posterior.promising(usable, SCREENED), strict=True)
+        posterior([other for pair in pairs for other in posterior.neighbours(*pair)])
     return leader

@@ -11,7 +11,7 @@ from hdteach.bayes.laplace import laplace
 from hdteach.bayes.priors import Prior
 from hdteach.core.checks import Array, check_range
 from hdteach.core.families import Outcome
-from hdteach.core.per_gene import blocks
+from hdteach.core.per_gene import blocks, gene_products
 
 Model = tuple[int, ...]  # its genes' column numbers, in increasing order
 
@@ -52,12 +52,10 @@ class Posterior:
         self.prior, self.size_prior, self.p = prior, size_prior, X.shape[1]
         self.scores: dict[Model, float] = {}
         self.modes: dict[Model, Array] = {}
+        self.near: dict[Any, Any] = {}  # for a model about to be fitted, a scored neighbour
 
-    def __call__(self, models: Iterable[Model], near: Model | None = None) -> Array:
-        """Score the models. Those not seen before are fitted together, a batch for each size.
-
-        If they are neighbours of a scored model `near`, their fits start from its mode.
-        """
+    def __call__(self, models: Iterable[Model]) -> Array:
+        """Score the models. Those not seen before are fitted together, a batch for each size."""
         models, new = list(models), defaultdict(list)
         for model in dict.fromkeys(models):
             if model not in self.scores and len(model) < len(self.size_prior):
@@ -65,17 +63,28 @@ class Posterior:
         for k, group in new.items():
             for block in blocks(len(group), max(1, 100_000 // (len(self.C) * (k + 1)))):
                 batch = group[block]
-                Z, guess = self.design(batch), 0.0 if near is None else self._guess(batch, near)
+                Z, guess = self.design(batch), self._guess(batch)
                 value, mode = laplace(self.outcome, Z, self.C.shape[1], self.prior, guess=guess)
                 self.scores.update(zip(batch, (value + self.size_prior[k]).tolist(), strict=True))
                 self.modes.update(zip(batch, mode, strict=True))
         return np.array([self.scores.get(model, -np.inf) for model in models])
 
-    def _guess(self, models: list[Model], near: Model) -> Array:
-        c, by_gene = self.C.shape[1], np.zeros(self.p)
-        by_gene[list(near)] = self.modes[near][c:]
-        fixed = np.broadcast_to(self.modes[near][:c], (len(models), c))
-        return np.hstack([fixed, by_gene[np.array(models, dtype=int)]])
+    def neighbours(self, model: Model, genes: Iterable[int]) -> list[Model]:
+        """A scored model with each of these genes flipped. Their fits will start from its mode."""
+        found = [flip(model, j) for j in genes]
+        self.near.update((other, model) for other in found if other not in self.scores)
+        return found
+
+    def _guess(self, models: list[Model]) -> Array:
+        c, genes = self.C.shape[1], np.array(models, dtype=int)
+        guess, parents = np.zeros((len(models), c + genes.shape[1])), defaultdict(list)
+        for row, model in enumerate(models):
+            parents[self.near.pop(model, None)].append(row)
+        for parent, rows in parents.items():
+            if parent in self.modes:
+                mode, shared = self.modes[parent], genes[rows, :, None] == np.array(parent)
+                guess[rows, :c], guess[rows, c:] = mode[:c], shared @ mode[c:]
+        return guess
 
     def design(self, models: list[Model]) -> Array:
         """[C, X_model] for models of one size, models by n by columns."""
@@ -84,10 +93,11 @@ class Posterior:
         Z[:, :c], Z[:, c:] = self.C.T, self.Xt[genes]
         return Z.mT
 
-    def promising(self, model: Model, count: int) -> list[int]:
-        """The genes outside a scored model that are most correlated with its residuals."""
-        residual = self.outcome.likelihood(self.design([model])[0] @ self.modes[model]).gradient
-        strength = np.abs(self.Xt @ residual)
-        strength[list(model)] = -1
-        count = min(count, self.p - len(model))
-        return np.sort(np.argpartition(-strength, max(count - 1, 0))[:count]).tolist()
+    def promising(self, models: list[Model], count: int) -> list[list[int]]:
+        """For each scored model, the genes outside it that best correlate with its residuals."""
+        eta = np.array([self.design([model])[0] @ self.modes[model] for model in models])
+        strengths, found = np.abs(gene_products(self.outcome.likelihood(eta).gradient, self.Xt)), []
+        for model, strength in zip(models, strengths, strict=True):
+            strength[list(model)], most = -1, min(count, self.p - len(model))
+            found.append(sorted(np.argpartition(-strength, max(most - 1, 0))[:most].tolist()))
+        return found

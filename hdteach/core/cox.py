@@ -31,7 +31,7 @@ class RiskSets:
 
     def sums(self, v: Array) -> Array:
         """A v: for each event, the sum of v over its risk set."""
-        running = running_sum(v[..., self.order])
+        running = running_sum(v, self.order)
         total = running[..., self.size]
         if self.efron:
             total -= self.gone * (total - running[..., self.size - self.tied])
@@ -52,16 +52,20 @@ class RiskSets:
         return shifted
 
 
-def running_sum(v: Array) -> Array:
-    """Entry m is the sum of the first m entries of v."""
+def running_sum(v: Array, order: Array | None = None) -> Array:
+    """Entry m is the sum of the first m entries of v, taken in the given order."""
     rows = v.T
     out = np.empty((len(rows) + 1, *rows.shape[1:]))
     out[0] = 0
     if out[0].size < 150:
-        np.cumsum(rows, axis=0, out=out[1:])
+        np.cumsum(rows if order is None else rows[order], axis=0, out=out[1:])
     else:  # cumsum waits for each addition to end; across many models, they can run side by side
-        for before, row, after in zip(out, rows, out[1:], strict=False):
-            np.add(before, row, after)
+        rows = np.ascontiguousarray(rows)
+        before = out[0]
+        for i, after in zip(
+            range(len(rows)) if order is None else order.tolist(), out[1:], strict=True
+        ):
+            before = np.add(before, rows[i], after)
     return out.T
 
 
@@ -73,7 +77,9 @@ class Cox:
         self.risk = RiskSets(y, ties)
 
     def __call__(self, eta: Array) -> Expansion:
-        eta = np.maximum(eta - eta.max(axis=-1, keepdims=True), -WIDEST)  # a shift changes nothing
+        eta = eta - eta.max(axis=-1, keepdims=True)  # a shift changes nothing
+        if eta.min(initial=0) < -WIDEST:
+            eta = np.maximum(eta, -WIDEST)
         r = np.exp(eta)
         S = self.risk.sums(r)
         mu = r * self.risk.totals(1 / S)  # each patient's expected number of events

@@ -33,7 +33,10 @@ def product(A: Array, B: Array) -> Array:
 
 
 def gram(Z: Array, w: Array) -> Array:
-    """Z' diag(w) Z."""
+    """Z' diag(w) Z, for w >= 0."""
+    if Z.shape[-1] >= 50:  # given a matrix times its own transpose, BLAS computes only half
+        root = Z.mT * np.sqrt(w)[..., None, :]
+        return root @ root.mT
     return product(Z.mT * w[..., None, :], Z)
 
 

@@ -8,12 +8,13 @@ from scipy.linalg import eigh, svd
 from hdteach.core.checks import Array
 
 
-def centre(X: Array) -> tuple[Array, Array]:
-    """A centred copy of X, and its column means."""
-    Xc = X - X[0]  # shifting first makes a constant gene exactly zero
+def centre(X: Array, out: Array | None = None) -> tuple[Array, Array]:
+    """X centred, in a copy or in `out` (which may be X), and its column means."""
+    first = X[0].copy()
+    Xc = np.subtract(X, first, out=out)  # shifting first makes a constant gene exactly zero
     shift = Xc.mean(axis=0)
     Xc -= shift
-    return Xc, X[0] + shift
+    return Xc, first + shift
 
 
 def spread(Xc: Array) -> Array:

@@ -57,7 +57,7 @@ def newton(
         moved = live[up]
         beta[moved], value[moved], information[moved] = trial[up], new[up], info[up]
         J = (_uphill(info[up]) if prior else info[up]) + noise[moved]
-        step[moved] = np.linalg.solve(J, score[up, :, None])[..., 0]
+        step[moved] = _solve(J, score[up])
         converged[moved] = (np.abs(step[moved]) * reach[moved]).sum(axis=1) < tol
     converged &= ~_flat(information, reach, n)
     return Fit(beta + step * converged[:, None], value, information, converged)
@@ -76,6 +76,11 @@ def _objective(
     information = at.information(Z)
     np.einsum("mkk->mk", information)[:] += curvature  # its diagonal
     return value, score, information
+
+
+def _solve(J: Array, score: Array) -> Array:
+    """The step J^-1 score. For one-column models a division spares a LAPACK call on each."""
+    return score / J[:, 0] if J.shape[1] == 1 else np.linalg.solve(J, score[..., None])[..., 0]
 
 
 def _uphill(information: Array) -> Array:

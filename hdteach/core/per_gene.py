@@ -14,6 +14,11 @@ def blocks(p: int, size: int) -> Iterator[slice]:
     return (slice(j, j + size) for j in range(0, p, size))
 
 
+def gene_products(R: Array, Xt: Array) -> Array:
+    """R X for a few rows R, given X'. Each block of genes is read from memory only once."""
+    return np.hstack([R @ Xt[block].T for block in blocks(len(Xt), _block_size(R.shape[1], 32))])
+
+
 def gene_scores(at: Expansion, X: Array, C: Array) -> tuple[Array, Array]:
     """Each gene's score U and information I for joining the fitted model of columns C.
 
@@ -43,5 +48,5 @@ def gene_fits(likelihood: Likelihood, X: Array, C: Array, start: Array) -> Fit:
     return Fit(*map(np.concatenate, zip(*fits, strict=True)))
 
 
-def _block_size(numbers_per_gene: int) -> int:
-    return max(90_000 // numbers_per_gene, 200)
+def _block_size(numbers_per_gene: int, least: int = 200) -> int:
+    return max(90_000 // numbers_per_gene, least)

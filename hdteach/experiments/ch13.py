@@ -73,8 +73,9 @@ def solved(rho: float) -> tuple[Posterior, list[Model], Array]:
 @cache
 def _walk(method: str) -> list[Model]:
     posterior, rng = solved(0.0)[0], np.random.default_rng(0)
-    walk = search.s5(posterior, 10, rng) if method == "S5" else None
-    return list(walk or search.birth_death(posterior, 4000, rng))
+    if method == "S5":
+        return [model for _ in range(10) for run, model in search.s5(posterior, 1, rng) if run == 0]
+    return list(search.birth_death(posterior, 4000, rng))
 
 
 @experiment(

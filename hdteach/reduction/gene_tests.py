@@ -20,7 +20,7 @@ from hdteach.core.linalg import centre, ratio
 
 def two_groups(X: Array, case: Array) -> tuple[Array, Array, Array]:
     """Each gene's mean difference (cases minus controls), and its sums of squares within each."""
-    (R0, m0), (R1, m1) = centre(X[~case]), centre(X[case])
+    (R0, m0), (R1, m1) = (centre(rows, out=rows) for rows in (X[~case], X[case]))
     return m1 - m0, np.einsum("ij,ij->j", R0, R0), np.einsum("ij,ij->j", R1, R1)
 
 

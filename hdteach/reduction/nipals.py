@@ -34,8 +34,9 @@ def weight(M: Array, sparsity: float) -> Array:
 
 
 def nipals(X: Array, Y: Array, K: int, sparsity: float = 0.0) -> Components:
-    """Up to K components of centred X (n by p) and Y (n by q). Overwrites X with its residual."""
+    """Up to K components of centred X (n by p) and Y (n by q). The deflated X is never formed."""
     W, P, Q = np.zeros((X.shape[1], K)), np.zeros((X.shape[1], K)), np.zeros((Y.shape[1], K))
+    U = np.zeros((len(X), K))  # the scores so far, with unit length: X_h = (I - U U') X
     negligible = 1e-14 * np.linalg.norm(X) * np.linalg.norm(Y)
     for h in range(K):
         M = X.T @ Y
@@ -43,11 +44,11 @@ def nipals(X: Array, Y: Array, K: int, sparsity: float = 0.0) -> Components:
             W, P, Q = W[:, :h], P[:, :h], Q[:, :h]
             break
         w = weight(M, sparsity)
-        t = X @ w  # the score
-        p = X.T @ t / (t @ t)  # regress each gene on the score
-        q = Y.T @ t / (t @ t)  # and each response
-        X -= np.outer(t, p)  # deflate: keep what the score does not explain
-        Y = Y - np.outer(t, q)
-        W[:, h], P[:, h], Q[:, h] = w, p, q
-    R = np.linalg.solve(W.T @ P, W.T).T  # R = W (P'W)^-1
+        t = X @ w
+        t -= U @ (t @ U)  # the score: keep what the earlier ones do not explain
+        p = t @ X / (t @ t)  # regress each gene on the score
+        q = t @ Y / (t @ t)  # and each response
+        Y = Y - t[:, None] * q  # deflate
+        W[:, h], P[:, h], Q[:, h], U[:, h] = w, p, q, t / np.sqrt(t @ t)
+    R = W @ np.linalg.inv(P.T @ W)  # P'W is small, and triangular with a unit diagonal
     return Components(W, P, Q, R)

@@ -136,7 +136,7 @@ class PLS(Projection):
             (Xc, x_mean), (Yc, y_mean) = centre(X[train]), centre(Y[train])
             loss = {}
             for sparsity in sparsities:
-                _, _, Q, R = nipals(Xc.copy(), Yc, counts[-1], sparsity)
+                _, _, Q, R = nipals(Xc, Yc, counts[-1], sparsity)
                 T = (X[test] - x_mean) @ R
                 for K in counts:  # the components are nested, so one fit serves every K
                     loss[K, sparsity] = np.sum((Y[test] - y_mean - T[:, :K] @ Q[:, :K].T) ** 2)

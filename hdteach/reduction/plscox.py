@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from hdteach.core.checks import Array, check_count, check_range
-from hdteach.core.linalg import spread, thin_svd
+from hdteach.core.linalg import leading_axes, spread, thin_svd
 from hdteach.reduction.nipals import Components, nipals
 from hdteach.survival.tuned import MIN_GAIN, Setting, Training, TunedCox, refit
 
@@ -141,7 +141,9 @@ class PLSCox(TunedCox):
             R = self._passes(data, max(counts)).components.R
             rotations = [R[:, :K] for K in counts]
         else:
-            rotations = [self._passes(data, K).components.R for K in counts]
+            U, d, V = leading_axes(data.X)  # the passes need only these n - 1 columns
+            small = data._replace(X=U * d)
+            rotations = [V @ self._passes(small, K).components.R for K in counts]
         return refit(data, [(data.X @ R, R) for R in rotations])
 
     def _final(self, data: Training, setting: Setting) -> tuple[Array, Array]:

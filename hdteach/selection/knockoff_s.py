@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from scipy.linalg.lapack import dposv, dpotrf, dpotri
+from scipy.linalg.lapack import dposv, dpotrf, dpotri, dpotrs
 
 from hdteach.core.checks import Array, check_choice
 
@@ -46,52 +46,44 @@ def knockoff_s(Sigma: Any, method: str = "entropy") -> Array:
         R = R[free][:, free] - across @ np.linalg.pinv(tied, 1e-10, hermitian=True) @ across.T
         smallest = np.linalg.eigvalsh(R)[0]
 
-    start = np.full(len(R), min(smallest, 0.5))
     if method == "equi":
         s[free] = min(1, 2 * smallest) * (1 - 1e-9)
-    elif method == "entropy":
-        s[free] = barrier_newton(R, start, None, 1e-14)
     else:
-        s[free] = sdp(R, start)
+        s[free] = barrier_newton(R, np.full(len(R), min(smallest, 0.5)), sdp=method == "sdp")
     return s * variances
 
 
-def sdp(R: Array, s: Array) -> Array:
-    """Give sum(s) ever more weight t against the barrier. The shortfall is at most 3 d / t."""
-    t = 10.0
-    while 3 * len(s) / t > 3e-6 * s.sum() and t < 1e12:
-        s, t = barrier_newton(R, s, t, 0.5), 10 * t
-    return barrier_newton(R, s, t, 0.5)
+def barrier(R: Array, s: Array, sdp: bool) -> tuple[float, Array]:
+    """log det(2R - S) + sum log s, plus sum log(1 - s) for the SDP; and Cholesky's factor."""
+    slack = 2 * R
+    slack.flat[:: len(s) + 1] -= s
+    L, outside = dpotrf(slack.T, lower=True, overwrite_a=True)  # .T spares LAPACK a copy
+    if outside:
+        return -np.inf, L
+    return np.log(L.diagonal() ** 2 * (s * (1 - s) if sdp else s)).sum(), L
 
 
-def barrier_newton(R: Array, s: Array, t: float | None, tol: float) -> Array:
-    """Maximise log det(2R - S) + sum log s; if t is given, add t sum(s) + sum log(1 - s)."""
-
-    def objective(s: Array) -> tuple[float, Array]:
-        if s.min() <= 0 or (t and s.max() >= 1):
-            return -np.inf, s
-        slack = 2 * R
-        slack.flat[:: len(s) + 1] -= s
-        L, outside = dpotrf(slack.T, lower=True, overwrite_a=True)  # .T spares LAPACK a copy
-        if outside:
-            return -np.inf, L
-        extra = t * s.sum() + np.log1p(-s).sum() if t else 0
-        return 2 * np.log(L.diagonal()).sum() + np.log(s).sum() + extra, L
-
-    value, L = objective(s)
-    for _ in range(200):
+def barrier_newton(R: Array, s: Array, sdp: bool) -> Array:
+    """Maximise the barrier. For the SDP add t sum(s), and raise t until 3 d / t is negligible."""
+    t, tol = (10.0, 0.5) if sdp else (0.0, 1e-14)
+    value, L = barrier(R, s, sdp)
+    for _ in range(500):
         B = dpotri(L, lower=True, overwrite_c=True)[0]  # the lower triangle of (2R - S)^-1
-        gradient = 1 / s - B.diagonal() + (t - 1 / (1 - s) if t else 0)
+        gradient = 1 / s - B.diagonal() - (1 / (1 - s) if sdp else 0)
         H = B * B  # minus the Hessian
-        H.T.flat[:: len(s) + 1] += 1 / s**2 + (1 / (1 - s) ** 2 if t else 0)
-        step = dposv(H, gradient, lower=True, overwrite_a=True)[1]
-        if gradient @ step < tol:  # twice the gain that the step expects
-            break
+        H.T.flat[:: len(s) + 1] += 1 / s**2 + (1 / (1 - s) ** 2 if sdp else 0)
+        root, step, _ = dposv(H, gradient + t, lower=True, overwrite_a=True)
+        if (gradient + t) @ step < tol:  # twice the gain that the step expects
+            enough = min(len(s) / (1e-6 * s.sum()), 1e12)
+            if not sdp or t >= enough:
+                break
+            t = min(30 * t, 1.01 * enough)
+            step = dpotrs(root, gradient + t, lower=True)[0]  # H does not depend on t
         # Stop short of 0 and 1, then halve until the step is feasible and an improvement.
-        step *= 0.9 / max(0.9, np.max(-step / s), np.max(step / (1 - s)) if t else 0)
+        step *= 0.9 / max(0.9, (-step / s).max(), (step / (1 - s)).max() if sdp else 0)
         for _ in range(50):
-            new, factor = objective(s + step)
-            if new >= value - 1e-14 * abs(value):
+            new, factor = barrier(R, s + step, sdp)
+            if new + t * step.sum() >= value - 1e-14 * (abs(value) + t * s.sum()):
                 s, value, L = s + step, new, factor
                 break
             step /= 2

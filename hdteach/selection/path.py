@@ -1,21 +1,25 @@
 """The penalised fit at every lambda of a decreasing grid, each started from those before."""
 
+import math
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from hdteach.core.checks import Array, check_genes, check_paired, gene_names
 from hdteach.core.families import Outcome, check_family
+from hdteach.core.likelihoods import Expansion
 from hdteach.core.linalg import centre, spread
 from hdteach.core.newton import newton
+from hdteach.core.per_gene import gene_products
 from hdteach.selection.penalties import Penalty, make_penalty
-from hdteach.selection.solver import solve
+from hdteach.selection.solver import Solver
 
 EXACT = 1e-9  # how closely a reported fit meets its optimality conditions, relative to lambda
+LEG = 4  # lambdas that are fitted between two checks of all the genes
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +49,15 @@ class Path:
         return pd.DataFrame(self.coef.T, self.genes, pd.Index(self.lambdas, name="lambda"))
 
 
+class Point(NamedTuple):
+    """One fit on a path, in standardised units, and what went wrong with it, if anything."""
+
+    lam: float
+    b: Array
+    at: Expansion
+    trouble: str
+
+
 class Problem:
     """Centred and scaled columns, with the fit that uses the unpenalised ones alone."""
 
@@ -56,10 +69,12 @@ class Problem:
         self.ones = outcome.intercept.shape[1]
         self.free = self.ones + int(free.sum())
         # One row for each column of the model: the intercept, the covariates, then the genes.
-        self.Zt = np.ones((self.ones + X.shape[1], len(X)))
-        Xc, self.mean = centre(X[:, self.order] if free.any() else X)
+        self.Zt = np.empty((self.ones + X.shape[1], len(X)))
+        self.Zt[: self.ones] = 1
+        Xc, self.mean = centre(X[:, self.order] if free.any() else X, out=self.Zt[self.ones :].T)
         self.sd = spread(Xc) if standardize else np.ones(X.shape[1])
-        np.divide(Xc.T, self.sd[:, None], out=self.Zt[self.ones :])
+        Xc *= 1 / self.sd
+        self.size = 1.0 if standardize else spread(self.Zt.T)  # each row's root mean square
 
         self.start = np.zeros(len(self.Zt))
         self.start[: self.free] = newton(outcome.likelihood, self.Zt[: self.free].T).beta
@@ -78,16 +93,15 @@ class Problem:
         fits: list[tuple[float, Array, float]] = []
         last = [(self.lambda_max, self.start, self.outcome.deviance(self.null.value))]
         stopped = ""
-        for lam, b, deviance, trouble in self._follow(penalty, lambdas, tol):
-            size = int(np.count_nonzero(b[self.free :]))
+        for lam, b, at, trouble in self._follow(penalty, lambdas, tol):
             if trouble:
                 stopped = f"the fit at lambda = {lam:.3g} {trouble}"
-            elif most is not None and size > most:
+            elif most is not None and np.count_nonzero(b[self.free :]) > most:
                 stopped = f"the fit at lambda = {lam:.3g} has more than {most} genes"
             else:
-                if self._saturated(size, deviance):
+                if self._saturated(b, at):
                     stopped = f"the fit at lambda = {lam:.3g} is saturated"
-                last = [(lam, b, deviance)]
+                last = [(lam, b, self.outcome.deviance(at.value))]
                 fits += last * (lam in lambdas)
             if stopped:
                 break
@@ -98,37 +112,59 @@ class Problem:
             coef = coef[:, np.argsort(self.order)]
         return Path(reached, coef, intercept, deviances, stopped * int(reached[-1] != lambdas[-1]))
 
-    def _follow(self, penalty: Penalty, lambdas: Array, tol: float) -> Iterator[Any]:
-        b, g, last = self.start, self.g, self.lambda_max
+    def _follow(self, penalty: Penalty, lambdas: Array, tol: float) -> Iterator[Point]:
+        ahead = list(_without_jumps(lambdas, self.lambda_max))
+        known = [Point(self.lambda_max, self.start, self.null, "")] * 2  # the last two fits
         # Checking every gene is limited by reading the matrix, so read it in single precision.
         rough, n = self.Zt.astype(np.float32), len(self.outcome)
-        doubt = 1e-4 * spread(self.Zt.T) / np.sqrt(n)  # times |gradient|, well above its error
-        trend = np.zeros(len(b))  # how b moved for each unit of log lambda
-        for lam in _without_jumps(lambdas, self.lambda_max):
+        doubt = 1e-4 * self.size / np.sqrt(n)  # times |gradient|, well above its error
+        g, needed = self.g, np.arange(len(self.g)) < self.free
+        while ahead:
+            leg = [lam for lam in ahead[:LEG] if lam > 0.7 * ahead[0]]
             # The strong rule guesses which genes can matter. Any it misses are added below.
-            working = (b != 0) | (np.abs(g) > 2 * lam - last)
-            working[: self.free] = True
-            guess = b + trend * np.log(lam / last)
-            before, b = b, np.where(guess * b > 0, guess, b)
-            while True:
-                S = np.flatnonzero(working)
-                b[S], at, trouble = solve(
-                    self.outcome, self.Zt[S], self.free, b[S], penalty, lam, tol
-                )
-                g = rough @ (at.gradient / n).astype(np.float32)
-                missed = ~working & (np.abs(g) > lam - doubt * np.linalg.norm(at.gradient))
-                if trouble or not missed.any():
+            working = (
+                needed | (known[1].b != 0) | (np.abs(g) > leg[-1] - abs(known[1].lam - leg[0]))
+            )
+            points = list(self._leg(working.nonzero()[0], known, leg, penalty, tol))
+            R = np.array([point.at.gradient for point in points])
+            gradients = gene_products((R / n).astype(np.float32), rough)
+            for point, g_new in zip(points, gradients, strict=True):
+                limit = point.lam - doubt * np.linalg.norm(point.at.gradient)
+                missed = ~working & (np.abs(g_new) > limit)
+                if missed.any() and not point.trouble:
+                    needed = working | missed
                     break
-                working |= missed
-            if lam < last and not penalty.concavity:  # a concave penalty's path can jump
-                trend = (b - before) / np.log(lam / last)
-            last = min(lam, last)
-            yield lam, b, self.outcome.deviance(at.value), trouble
+                known, g, ahead = [known[1], point], g_new, ahead[1:]
+                yield point
+            else:
+                needed[self.free :] = False
 
-    def _saturated(self, size: int, deviance: float) -> bool:
+    def _leg(
+        self, S: Array, known: list[Point], lambdas: list[float], penalty: Penalty, tol: float
+    ) -> Iterator[Point]:
+        """The fits at a few lambdas on the columns S alone, each started from the two before."""
+        solver = Solver(self.outcome, self.Zt[S], self.free, penalty)
+        (far, before), (near, b) = (
+            (min(point.lam, self.lambda_max), point.b[S]) for point in known
+        )
+        for lam in lambdas:
+            start = b
+            if lam < near < far and not penalty.concavity:  # a concave penalty's path can jump
+                guess = b + (b - before) * (math.log(lam / near) / math.log(near / far))
+                start = np.where(guess * b > 0, guess, b)
+            far, before, near = near, b, min(lam, self.lambda_max)
+            b, at, trouble = solver.solve(start, lam, tol)
+            whole = np.zeros(len(self.Zt))
+            whole[S] = b
+            yield Point(lam, whole, at, trouble)
+            if trouble or self._saturated(b, at):
+                break
+
+    def _saturated(self, b: Array, at: Expansion) -> bool:
         if self.outcome.family == "gaussian":  # a small residual alone may just be a good model
-            return size + self.free >= len(self.outcome)
-        return bool(deviance < 0.01 * self.outcome.deviance(self.null.value))
+            return bool(np.count_nonzero(b[self.free :]) + self.free >= len(self.outcome))
+        deviance = self.outcome.deviance
+        return bool(deviance(at.value) < 0.01 * deviance(self.null.value))
 
 
 def _without_jumps(lambdas: Array, last: float) -> Iterator[float]:

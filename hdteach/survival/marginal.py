@@ -64,7 +64,7 @@ def marginal_cox(X: Any, y: Any, ties: str = "efron") -> pd.DataFrame:
 
 def first_step(U: Array, info: Array, X: Array) -> Array:
     """The Newton step from zero, kept short enough to be a safe start for a skewed gene."""
-    longest = ratio(np.full_like(U, 5.0), np.abs(X).max(axis=0))
+    longest = ratio(np.full_like(U, 5.0), np.ptp(X, axis=0))
     return np.clip(ratio(U, info), -longest, longest)
 
 

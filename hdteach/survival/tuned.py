@@ -179,4 +179,6 @@ class TunedCox(CoxModel):
 
     def _in_column_order(self, beta: Array) -> Array:
         """From the order [C, X] to that of the user's columns."""
+        if not self._clinical.any():
+            return beta
         return beta.take(np.argsort(np.argsort(~self._clinical, kind="stable")), axis=-1)

@@ -44,7 +44,7 @@ def _expected_deaths(expected_deaths: Answer) -> None:
 
 
 def _pls(X: Array, z: Array, K: int) -> Array:
-    components = nipals(X.copy(), z[:, None], K)
+    components = nipals(X, z[:, None], K)
     return components.R @ components.Q[0]
 
 
