@@ -15,19 +15,25 @@ from typing import Any
 from hdteach.course.material import PACKAGE, ROOT, CourseError, files_under
 
 STAMP = ".hdteach-book"  # marks a folder as our output, and holds the fingerprint of its sources
+PRINT_ONLY = ["book/print", "course/printing"]  # made from the site, so they cannot change it
 
 
 def sources() -> list[Path]:
     """The files that the book is built from, relative to ROOT."""
     folders = ["book", "notebooks", "exercises", "solutions"]
     inside = [folder / path for folder in folders for path in files_under(ROOT / folder)]
-    return [Path("_config.yml"), Path("_toc.yml"), *inside]
+    return [Path("_config.yml"), Path("_toc.yml"), *filter(_shapes_site, inside)]
+
+
+def _shapes_site(path: Path) -> bool:
+    return not any(map(path.is_relative_to, PRINT_ONLY))
 
 
 def fingerprint() -> str:
     """Changes whenever a page, or the code that it runs, does."""
     digest = hashlib.sha256()
-    for path in [ROOT / p for p in sources()] + [PACKAGE / p for p in files_under(PACKAGE)]:
+    code = filter(_shapes_site, files_under(PACKAGE))
+    for path in [ROOT / p for p in sources()] + [PACKAGE / p for p in code]:
         digest.update(path.name.encode() + path.read_bytes())
     return digest.hexdigest()
 
@@ -67,7 +73,6 @@ def _whole(out: Path) -> bool:
 
 def _keep_one_page(source: Path, page: str) -> str:
     pages = [p.relative_to(source).with_suffix("").as_posix() for p in source.glob("book/**/*.md")]
-    pages = [name for name in pages if not name.startswith("book/print/")]
     matches = [name for name in pages if page.removesuffix(".md") in name]
     if len(matches) != 1:
         raise CourseError(f"--page must match one of: {', '.join(sorted(matches or pages))}")

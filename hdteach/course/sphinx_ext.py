@@ -19,7 +19,10 @@ from hdteach.data.datasets import card
 
 
 class Source(SphinxDirective):
-    """``{source} hdteach.reduction.nipals.nipals`` shows that function, class or method."""
+    """``{source} hdteach.reduction.nipals.nipals`` shows that function, class or method.
+
+    The dotted name is also its label, by which a slide or handout pulls it.
+    """
 
     required_arguments = 1
 
@@ -31,7 +34,8 @@ class Source(SphinxDirective):
         code = dedent(getsource(target))
         path = target.__module__.replace(".", "/") + ".py"
         caption = nodes.paragraph("", "From ", nodes.literal(text=path), classes=["source-path"])
-        return [nodes.container("", caption, nodes.literal_block(code, code, language="python"))]
+        listing = nodes.literal_block(code, code, language="python")
+        return [nodes.container("", caption, listing, ids=[self.arguments[0]], classes=["source"])]
 
 
 class Sheet(SphinxDirective):
