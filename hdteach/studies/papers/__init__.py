@@ -1,0 +1,1 @@
+"""One file for each paper: its design, and what one replicate computes."""

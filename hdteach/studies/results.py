@@ -1,0 +1,109 @@
+"""A study's folder: its settings, the journal of finished replicates, and the tidy tables."""
+
+import csv
+import io
+import json
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from hdteach.studies.study import Row, StudyError, Task
+
+FORMAT = 1
+SETTINGS, JOURNAL = "settings.json", "journal.jsonl"
+LAST = ["seconds", "error"]
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Results:
+    """What a study found. ``results["simulation"]`` is that part's table.
+
+    Attributes
+    ----------
+    tables : dict of DataFrame
+        For each part, one row for each replicate and method. A row whose ``error`` is not empty
+        records a failure.
+    settings : dict
+        What was run, with which versions, and how much of it is done.
+    """
+
+    tables: dict[str, pd.DataFrame]
+    settings: dict[str, Any]
+
+    def __getitem__(self, part: str) -> pd.DataFrame:
+        return self.tables[part]
+
+    @property
+    def failures(self) -> int:
+        """The number of rows that record a failure."""
+        return sum(int(table["error"].notna().sum()) for table in self.tables.values())
+
+    def __repr__(self) -> str:
+        sizes = ", ".join(f"{name} {len(table)}" for name, table in self.tables.items())
+        return f"Results({self.settings['study']}; rows: {sizes}; {self.failures} failed)"
+
+
+def load(folder: str | Path) -> Results:
+    """Read the tables that `reproduce` wrote to a folder."""
+    folder = Path(folder).expanduser()
+    settings = read_settings(folder)
+    text = dict.fromkeys(["error", "genes", "coefs", "found", "high", "low"], str)
+    tables = {part: pd.read_csv(folder / f"{part}.csv", dtype=text) for part in settings["tables"]}
+    return Results(tables, settings)
+
+
+def read_settings(folder: Path) -> dict[str, Any]:
+    try:
+        settings = json.loads((folder / SETTINGS).read_bytes())
+        version = int(settings["format"])
+    except FileNotFoundError:
+        raise StudyError(f"{folder} holds no study: it has no {SETTINGS}.") from None
+    except (ValueError, KeyError, TypeError) as error:
+        raise StudyError(f"{folder / SETTINGS} is not a study's settings ({error}).") from None
+    if version > FORMAT:
+        raise StudyError(f"{folder} was written by a later hdteach. Upgrade to read it.")
+    return settings
+
+
+def write_settings(folder: Path, settings: dict[str, Any]) -> None:
+    _replace(folder / SETTINGS, json.dumps({"format": FORMAT} | settings, indent=2) + "\n")
+
+
+def read_journal(folder: Path) -> dict[Task, list[Row]]:
+    """The finished replicates. A line that a crash cut short is passed over, and so is redone."""
+    done, path = {}, folder / JOURNAL
+    for line in path.read_bytes().splitlines() if path.exists() else []:
+        try:
+            task, rows = json.loads(line)
+        except ValueError:
+            continue
+        done[Task(*task)] = rows
+    return done
+
+
+def append(folder: Path, task: Task, rows: list[Row]) -> None:
+    """Record a replicate. Its line starts with a break, in case the one before was cut short."""
+    with (folder / JOURNAL).open("a", encoding="utf-8") as journal:
+        journal.write("\n" + json.dumps([task, rows]))
+        journal.flush()
+        os.fsync(journal.fileno())
+
+
+def write_table(folder: Path, part: str, rows: Iterable[Row]) -> None:
+    rows, text = list(rows), io.StringIO()
+    columns = [name for name in dict.fromkeys(k for row in rows for k in row) if name not in LAST]
+    writer = csv.DictWriter(text, columns + LAST, lineterminator="\n")
+    writer.writeheader()
+    writer.writerows(rows)
+    _replace(folder / f"{part}.csv", text.getvalue())
+
+
+def _replace(path: Path, text: str) -> None:
+    """Write a file whole or not at all."""
+    draft = path.with_name(f".{path.name}")
+    draft.write_bytes(text.encode())
+    draft.replace(path)
