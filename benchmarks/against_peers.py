@@ -51,15 +51,18 @@ def recorded(rng: np.random.Generator, scale: float) -> Iterator[Row]:
         ("ISIS-SCAD, 10 folds", (400, 3000), "logistic", hd.ISIS.paper, "SIS", 8.3, 5),
         ("piMOM", (200, 1000), "logistic", partial(hd.NonLocal, progress=False), "BVSNLP", 2.6, 5),
     ]:
-        X, y = workload(*shape, family, rng)
-        if make is None:
-            call = partial(hd.screening_scores, X, y, "fast")
-        elif isinstance(make, str):
-            call = partial(hd.Penalized(family, make, lam=grid(X, y)).fit, X, y)
-        else:
-            call = partial(make().fit, X, y)
+        times = []
+        for _ in range(5):  # a search's length depends on the data, and the peer's are not at hand
+            X, y = workload(*shape, family, rng)
+            if make is None:
+                call = partial(hd.screening_scores, X, y, "fast")
+            elif isinstance(make, str):
+                call = partial(hd.Penalized(family, make, lam=grid(X, y)).fit, X, y)
+            else:
+                call = partial(make().fit, X, y)
+            times.append(timed(call, 0.5)[0])
         label, rival = f"{name}, {shape[0]} x {shape[1]}", f"{rival} (recorded)"
-        yield row(label, timed(call)[0], rival, seconds * scale, goal, "not compared")
+        yield row(label, float(np.median(times)), rival, seconds * scale, goal, "not compared")
 
 
 def sdp(rng: np.random.Generator) -> Iterator[Row]:

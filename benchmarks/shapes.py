@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from harness import timed, workload
+from sklearn.base import clone
 
 import hdteach as hd
 
@@ -57,15 +58,22 @@ def rows(rng: np.random.Generator) -> Iterator[dict[str, Any]]:
 
 
 def huge(rng: np.random.Generator) -> Iterator[dict[str, Any]]:
-    """1000 by 50,000. Memory is the peak beyond the matrix itself, in multiples of it."""
+    """1000 patients. Memory is the peak beyond the larger matrix, in multiples of it.
+
+    To keep this section to minutes, a tuned estimator runs only the first of ten folds.
+    """
+    fold = [(np.arange(100, 1000), np.arange(100))]
     for family, models in MODELS.items():
         X, y = workload(1000, 50_000, family, rng)
         for model in models:
+            fit = clone(model).set_params(**{"cv": fold} if hasattr(model, "cv") else {}).fit
+            row = {"outcome": family, "estimator": _name(model)}
+            row["p = 10,000"] = timed(partial(fit, X.iloc[:, :10_000].copy(), y), 1e-9)[0]
             tracemalloc.start()
-            seconds = timed(partial(model.fit, X, y), 1e-9)[0]
-            peak = tracemalloc.get_traced_memory()[1] / (8 * X.size)
+            row["p = 50,000"] = timed(partial(fit, X, y), 1e-9)[0]
+            row["memory"] = tracemalloc.get_traced_memory()[1] / (8 * X.size)
             tracemalloc.stop()
-            yield {"outcome": family, "estimator": _name(model), "seconds": seconds, "memory": peak}
+            yield row
 
 
 def _name(model: Any) -> str:

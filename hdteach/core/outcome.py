@@ -7,6 +7,8 @@ import pandas as pd
 
 from hdteach.core.checks import Array, listing
 
+SURVIVAL = np.dtype([("event", bool), ("time", float)])
+
 
 def surv(time: Any, event: Any, event_value: Any = None) -> Array:
     """A right-censored outcome, as a structured array with fields ``event`` and ``time``.
@@ -33,7 +35,7 @@ def surv(time: Any, event: Any, event_value: Any = None) -> Array:
     both_indexed = isinstance(time, pd.Series) and isinstance(event, pd.Series)
     if both_indexed and not time.index.equals(event.index):
         raise ValueError("time and event have different indexes; use event.loc[time.index].")
-    y = np.empty(len(time), dtype=[("event", bool), ("time", float)])
+    y = np.empty(len(time), dtype=SURVIVAL)
     y["time"], y["event"] = _times(pd.Series(time)), _events(pd.Series(event), event_value)
     return y
 
@@ -46,7 +48,9 @@ def check_survival(y: Any, need_events: bool = True) -> Array:
     fields = sorted(y.dtype.names or (), key=lambda f: f != "event" and y.dtype[f].kind != "b")
     if len(fields) != 2 or (fields[0] != "event" and y.dtype[fields[0]].kind != "b"):
         raise ValueError("y must be a survival outcome; make one with hd.surv(time, event).")
-    y = surv(y[fields[1]], y[fields[0]])
+    ours = y.dtype == SURVIVAL and y.ndim == 1  # pandas's checks would outlast a small fit
+    sound = ours and np.all((y["time"] >= 0) & (y["time"] < np.inf))
+    y = y.copy() if sound else surv(y[fields[1]], y[fields[0]])
     if not len(y) or (need_events and not y["event"].any()):
         raise ValueError(f"y has no events among its {len(y)} patients, so nothing can be learned.")
     return y

@@ -15,6 +15,7 @@ from hdteach.bayes.space import log_model_prior
 from hdteach.core.checks import Array
 from hdteach.core.families import Outcome, check_family
 from hdteach.core.newton import newton
+from hdteach.core.per_gene import blocks
 from hdteach.data import simulate
 from hdteach.experiments.experiment import Slider, experiment
 from hdteach.experiments.style import BLACK, BLUE, GREY, RED, SKY, panels
@@ -185,10 +186,14 @@ def one_step_counts(n: int, scale: float) -> dict[tuple[str, str], Array]:
     true = np.array([(2 * y - 1)[:, None] * Z for y, Z, *_ in parts])
     more = np.concatenate([(2 * y - 1)[:, None] * with_each(Z, G) for y, Z, G, _ in parts])
     less = np.concatenate([np.delete(true, j + 1, axis=2) for j in range(ACTIVE)])
+    more, less = (np.ascontiguousarray(Z.mT).mT for Z in (more, less))  # as in `Posterior.design`
     steps = -np.diff(log_model_prior(np.arange(ACTIVE - 1, ACTIVE + 2), GENES))
     counts = {}
     for name, prior in coefficient_priors(n, scale).items():
-        here, up, down = (laplace(ones, Z, 1, prior).log_marginal for Z in (true, more, less))
+        here, up, down = (
+            np.hstack([laplace(ones, Z[b], 1, prior).log_marginal for b in blocks(len(Z), 60)])
+            for Z in (true, more, less)
+        )
         add, keep = up.reshape(STUDIES, -1) - here[:, None], here - down.reshape(ACTIVE, -1)
         for label, (to_keep, to_add) in ("uniform", (0, 0)), ("Beta(1, 1)", steps):
             counts[name, label] = np.array([(add > to_add) @ weights, (keep > to_keep).sum(axis=0)])

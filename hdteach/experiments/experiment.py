@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from ipywidgets import VBox
 
 MAX_FRAMES = 36
+FIXED: Any = STYLE | {"axes.titley": 1.0}  # or matplotlib measures every axis to place a title
 
 
 @dataclass(frozen=True)
@@ -72,12 +73,12 @@ class Experiment:
         return {name: p.default for name, p in signature(self.draw).parameters.items()}
 
     def __call__(self, *args: Any, **settings: Any) -> Figure:
-        with mpl.rc_context(STYLE):
+        with mpl.rc_context(FIXED):
             return self.draw(*args, **settings)
 
     def image(self, dpi: float, **settings: Any) -> Image.Image:
         """The figure at these settings, as pixels."""
-        with mpl.rc_context(STYLE):
+        with mpl.rc_context(FIXED):
             canvas = FigureCanvasAgg(self.draw(**settings))
             canvas.figure.set_dpi(dpi)
             canvas.draw()
