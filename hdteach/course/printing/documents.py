@@ -99,7 +99,7 @@ def _slides(tree: Tag) -> list[tuple[Tag, Tag]]:
 def handout(path: Path, key: bool, site: Site, markup: Markup) -> str:
     """The number that starts the file's name is the part of the book that it draws on."""
     number = path.stem.partition("-")[0]
-    parts = [part for part in contents()["parts"] if re.match(r"[IVX]+\. ", part["caption"])]
+    parts = [part for part in contents()["parts"] if part.get("numbered")]
     names = {str(i): list(files_in(part)) for i, part in enumerate(parts, 1)}.get(number, [])
     home = [site.pages[name] for name in names if name in site.pages]
     tree = Source(site, home, "key" if key else "handout").read(path.read_text("utf-8-sig"))
