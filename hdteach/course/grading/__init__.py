@@ -1,0 +1,1 @@
+"""``hdteach grade``: find the submissions, rerun them with the original checks, and report."""
