@@ -65,3 +65,14 @@ def test_a_group_with_no_values_keeps_its_label_and_has_no_box():
     assert [label.get_text() for label in ax.get_xticklabels()] == ["one", "none"]
     (box,) = ax.patches
     assert set(box.get_path().vertices[:, 1]) == {1.5, 2.5}
+
+
+@pytest.mark.parametrize("across", ["a", "b", "c", ["c", "a"]])
+def test_a_wide_table_has_each_cell_under_its_own_labels(across):
+    index = pd.MultiIndex.from_product([list("zy"), list("qrp"), list("ba")], names=list("abc"))
+    found = s.wide(pd.Series(["".join(key) for key in index], index)[:-1], across)
+    for row, line in found.iterrows():
+        for column, text in line.items():
+            labels = sorted([*row, *column])
+            assert sorted(text) == labels or (text, labels) == ("–", list("apy"))
+    assert found.iloc[0, 0] == "zqb" and found.size == 12

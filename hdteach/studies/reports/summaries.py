@@ -2,7 +2,7 @@
 
 A table of means, with a column for each method, is
 
-    cells(summarise(table, ["n", "method"], "loss")).unstack(sort=False)
+    wide(cells(summarise(table, ["n", "method"], "loss")), "method")
 
 Standard errors take the rows of a group to be independent, so group down to one row a replicate.
 """
@@ -101,6 +101,17 @@ def cells(summary: pd.DataFrame, spec: str = ".2f", scale: float = 1) -> pd.Seri
         for row in summary.itertuples()
     ]
     return pd.Series(text, summary.index, dtype=object)
+
+
+def wide(column: pd.Series, across: str | list[str]) -> pd.DataFrame:
+    """Move index levels of `cells` to the columns, keeping the order of first appearance.
+
+    Never use ``unstack(sort=False)`` for this: pandas 2.3 can put values under the wrong labels.
+    """
+    levels = [across] if isinstance(across, str) else across
+    rows = column.index.droplevel(levels)
+    columns = column.index.to_frame().set_index(levels).index
+    return column.unstack(across, fill_value=MISSING).loc[rows.unique(), columns.unique()]
 
 
 def paired(
