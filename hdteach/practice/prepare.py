@@ -1,0 +1,168 @@
+"""From raw values to a model's input, and the methods that are worth comparing."""
+
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.pipeline import Pipeline, make_pipeline
+
+from hdteach.classify.discriminant import LDA
+from hdteach.classify.logistic import Logistic
+from hdteach.core.checks import Array, check_choice, check_count, listing
+from hdteach.core.linalg import centre, spread
+from hdteach.practice.validation import two_class_or_survival
+from hdteach.reduction.pls import PLS
+from hdteach.reduction.plscox import PLSCox
+from hdteach.reduction.superpc import SuperPCCox
+from hdteach.selection.penalized import Penalized
+from hdteach.survival.ridge import RidgeCox
+
+MAX_MISSING = 0.2  # a gene missing from a larger share of the samples is not used
+MAX_LEVELS = 30
+
+
+def guess_scale(X: pd.DataFrame) -> str:
+    """Whether the values look like "counts", unlogged "intensities" or "log" values."""
+    values = X.to_numpy(dtype=float)
+    values = values[np.isfinite(values)]
+    if values.min() >= 0 and values.max() > 30 and np.all(values == values.round()):
+        return "counts"
+    return "intensities" if np.mean(values > 30) > 0.005 else "log"  # no real value nears 2**30
+
+
+def to_log(X: pd.DataFrame, scale: str) -> pd.DataFrame:
+    """Values on a log2 scale, with infinite ones made missing. No sample affects another."""
+    check_choice("scale", scale, ["counts", "intensities", "log"])
+    X = X.where(np.isfinite(X))
+    if scale == "counts":
+        depth = X.sum(axis=1)
+        if (bad := (depth == 0) | (X < 0).any(axis=1)).any():
+            raise ValueError(f"Samples {listing(X.index[bad])} have no reads, or negative counts.")
+        return np.log2(1 + 1e6 * X.div(depth, axis=0))
+    if scale == "intensities":  # close to log2 above 4, and defined at zero and below
+        return np.arcsinh(X / 2) / np.log(2)
+    return X
+
+
+def clinical_columns(table: pd.DataFrame) -> pd.DataFrame:
+    """Covariates as numbers. Text becomes a 0/1 column for each value, and gaps stay missing."""
+    columns = {}
+    for name, values in table.items():
+        numbers, levels = pd.to_numeric(values, errors="coerce"), values.dropna().unique()
+        words = values[numbers.isna()].dropna().unique()
+        if len(levels) < 2:
+            raise ValueError(f"The covariate {name!r} does not vary; leave it out.")
+        if not len(words):
+            columns[f"clinical: {name}"] = numbers.astype(float)
+        elif len(levels) > MAX_LEVELS or len(levels) - len(words) > 5:
+            raise ValueError(
+                f"The covariate {name!r} has {len(levels)} different values, with text such as "
+                f"{listing(map(repr, words))}. If it is a measurement, empty those cells; if it "
+                "is a category, merge its rare values."
+            )
+        else:
+            for level in sorted(levels, key=str):
+                columns[f"clinical: {name} = {level}"] = (values == level).where(values.notna())
+    return pd.DataFrame(columns, index=table.index).astype(float)
+
+
+def filled(values: Array) -> tuple[Array, Array]:
+    """A copy with each gap set to its column's mean, and those means; 0 for an empty column."""
+    seen = ~np.isnan(values)
+    mean = np.nansum(values, axis=0) / np.maximum(seen.sum(axis=0), 1)
+    return np.where(seen, values, mean), mean
+
+
+def usable_spread(values: Array) -> Array:
+    """Each gene's variance once its gaps are filled; 0 if too much of it is missing."""
+    variance = np.mean(centre(filled(values)[0])[0] ** 2, axis=0)
+    return variance * (variance > 1e-20) * (np.isnan(values).mean(axis=0) <= MAX_MISSING)
+
+
+class Prepare(TransformerMixin, BaseEstimator):
+    """Fill gaps, keep the most variable genes, and sum up the covariates in one clinical score.
+
+    It learns from the data, so it is the first step of a pipeline. The output is the score, if
+    there are covariates, and then the genes. See :ref:`chapter 14 <ch-own-data>`.
+
+    Parameters
+    ----------
+    covariates : list
+        Columns of the DataFrame X that are not genes. A lightly penalised fit turns them into one
+        score, so that rare or repeated categories cannot stop the model that follows.
+    n_genes : int
+        The most genes to keep.
+
+    Attributes
+    ----------
+    genes_ : Index
+    """
+
+    def __init__(self, covariates: Any = (), n_genes: int = 5000) -> None:
+        self.covariates = covariates
+        self.n_genes = n_genes
+
+    def fit(self, X: pd.DataFrame, y: Any) -> Self:
+        """Learn the means, the genes and the clinical score."""
+        if not X.columns.is_unique:
+            raise ValueError(f"X repeats the names {listing(X.columns[X.columns.duplicated()])}.")
+        genes = X.columns[~X.columns.isin(self.covariates)]
+        genes = genes if check_count("n_genes", self.n_genes, 0) else genes[:0]
+        variance = usable_spread(X[genes].to_numpy(dtype=float))
+        kept = np.sort(np.argsort(-variance)[: min(self.n_genes, np.count_nonzero(variance))])
+        if self.n_genes and not kept.size:
+            raise ValueError(f"Every gene is constant, or over {MAX_MISSING:.0%} missing.")
+        self.genes_, c = genes[kept], len(self.covariates)
+        values, self.mean_ = filled(self._values(X))
+        self.weights_ = _clinical_weights(values[:, :c], y) if c else np.zeros(0)
+        # As wide as all the genes together, so that a ridge penalty barely shrinks the score.
+        self.weights_ *= np.sqrt(variance[kept].sum()) or 1.0
+        return self
+
+    def transform(self, X: pd.DataFrame) -> Array:
+        """Match the columns by name, and centre them at the training means, which fill any gaps."""
+        values, c = np.nan_to_num(self._values(X) - self.mean_), len(self.covariates)
+        if c or not self.n_genes:
+            return np.column_stack([np.sum(values[:, :c] * self.weights_, axis=1), values[:, c:]])
+        return values
+
+    def _values(self, X: pd.DataFrame) -> Array:
+        wanted = pd.Index([*self.covariates, *self.genes_])
+        if len(absent := wanted.difference(X.columns, sort=False)):
+            raise ValueError(f"X lacks columns that the model needs: {listing(absent)}.")
+        values = X[wanted].to_numpy(dtype=float)
+        if np.isinf(values).any():
+            raise ValueError("X has infinite values; to_log makes them missing.")
+        return values
+
+
+def _clinical_weights(C: Array, y: Any) -> Array:
+    """The coefficients of a clinical score with unit variance."""
+    C = centre(C)[0]
+    sd = spread(C)
+    weights = _light_ridge(y).fit(C / sd, np.asarray(y)).coef_.ravel() / sd
+    return weights / spread((C @ weights)[:, None])
+
+
+def _light_ridge(y: Any) -> Any:
+    return RidgeCox(1.0) if two_class_or_survival(y).family == "cox" else Logistic(1.0)
+
+
+def candidates(y: Any, covariates: Any = (), n_genes: int = 5000) -> dict[str, Pipeline]:
+    """Pipelines that suit the outcome. "Baseline" uses the covariates alone; the rest add genes."""
+    covariates, family = list(covariates), two_class_or_survival(y).family
+    score = [0] if covariates else None
+    methods: dict[str, list[Any]]
+    if family == "cox":
+        methods = {
+            "Ridge": [RidgeCox(covariates=score)],
+            "SuperPC": [SuperPCCox(covariates=score)],
+            "PLS": [PLSCox(covariates=score)],
+        }
+    else:
+        methods = {"Ridge": [Logistic(ridge=None)], "PLS": [PLS(None), LDA()]}
+    methods["Lasso"] = [Penalized(family, covariates=score)]
+    return {"Baseline": make_pipeline(Prepare(covariates, 0), _light_ridge(y))} | {
+        name: make_pipeline(Prepare(covariates, n_genes), *steps) for name, steps in methods.items()
+    }

@@ -1,0 +1,126 @@
+"""Nested cross-validation in which a patient's samples always stay together."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+from sklearn.utils import _safe_indexing
+
+from hdteach.core.checks import Array, check_count, check_outcome, check_paired
+from hdteach.core.families import Outcome, check_family
+from hdteach.core.folds import own_stream
+
+FEWEST = 6  # patients with an event, or in each class: enough to hold some out twice over
+
+
+class HeldOut(NamedTuple):
+    """What each sample was given by a model that had not seen its patient: repeats by samples."""
+
+    fold: Array
+    score: Array  # the log odds of the second class, or the prognostic index
+    risk: Array  # the probability of the second class, or of an event by the horizon
+    models: list[Any]
+
+
+def two_class_or_survival(y: Any) -> Outcome:
+    """The checked outcome. Its ``strata`` are 1 for an event or the second class, and else 0."""
+    outcome = check_family(y, None)
+    if outcome.family == "gaussian":
+        raise ValueError("y must have two classes, or be a survival outcome made by hd.surv.")
+    return outcome
+
+
+def patient_codes(patients: Any, y: Any) -> Array:
+    """Each sample's patient as a number 0, 1, ..., in the order of the sorted ids."""
+    check_paired(patients, y, np.shape(patients), "patients")
+    return np.unique(check_outcome(patients, "patients").astype(str), return_inverse=True)[1]
+
+
+def scarcest(outcome: Outcome, patient: Array) -> int:
+    """The number of patients with an event, or in the smaller class."""
+    kinds = [1] if outcome.family == "cox" else [0, 1]
+    return min(len(np.unique(patient[outcome.strata == kind])) for kind in kinds)
+
+
+def patient_folds(y: Any, patients: Any, n_folds: int = 5, random_state: Any = 0) -> Array:
+    """Each sample's fold. Patients stay whole, and every fold has events, or both classes.
+
+    There are fewer folds if the patients cannot fill them. See :ref:`chapter 14 <ch-own-data>`.
+
+    Examples
+    --------
+    >>> patient_folds([0, 0, 0, 0, 1, 1, 1, 1], list("aabbccdd")).tolist().count(0)
+    4
+    """
+    outcome, patient = two_class_or_survival(y), patient_codes(patients, y)
+    share = np.bincount(patient, outcome.strata) / np.bincount(patient)
+    count = min(check_count("n_folds", n_folds, 2), scarcest(outcome, patient), len(share) // 2)
+    if count < 2:
+        raise ValueError("Two folds need 4 patients, with 2 events or 2 patients in each class.")
+    # Line up the controls, then patients with samples of both kinds, then the cases; and deal.
+    line = np.lexsort((own_stream(random_state).random(len(share)), share))
+    return (np.argsort(line) % count)[patient]
+
+
+def fit_nested(model: Any, X: Any, y: Any, patients: Any, random_state: Any = 0) -> Any:
+    """A fitted copy of a model or pipeline, in which every ``cv`` keeps patients whole."""
+    model = clone(model)
+    if tuned := [name for name in model.get_params() if name.split("__")[-1] == "cv"]:
+        fold = patient_folds(y, patients, 5, random_state)
+        splits = [(np.flatnonzero(fold != v), np.flatnonzero(fold == v)) for v in np.unique(fold)]
+        model.set_params(**dict.fromkeys(tuned, splits))
+    return model.fit(X, y)
+
+
+def out_of_fold(
+    model: Any,
+    X: Any,
+    y: Any,
+    patients: Any,
+    horizon: float | None = None,
+    n_folds: int = 5,
+    n_repeats: int = 1,
+    random_state: Any = 0,
+) -> HeldOut:
+    """Predict every sample from the other folds' patients (:ref:`chapter 14 <ch-own-data>`).
+
+    Parameters
+    ----------
+    model : estimator or pipeline
+        A classifier with ``predict_proba``, or a Cox model. It is tuned in each training set.
+    X, y
+        Samples by genes, and two classes or a survival outcome.
+    patients : array-like
+        Each sample's patient. Pass ``range(len(y))`` only if no patient has two samples.
+    horizon : float, optional
+        For survival, the time at which ``risk`` is given. By default, the median event time.
+    n_folds, n_repeats, random_state
+        The same values give the same folds, so that models can be compared patient by patient.
+    """
+    check_paired(X, y, np.shape(X))
+    outcome, patient = two_class_or_survival(y), patient_codes(patients, y)
+    if (few := scarcest(outcome, patient)) < FEWEST:
+        kind = "with an event" if outcome.family == "cox" else "in each class"
+        raise ValueError(f"Validation needs at least {FEWEST} patients {kind}; there are {few}.")
+    if outcome.family == "cox" and horizon is None:
+        horizon = float(np.median(outcome.y["time"][outcome.y["event"]]))
+    rng, repeats = own_stream(random_state), range(check_count("n_repeats", n_repeats))
+    fold = np.array([patient_folds(y, patient, n_folds, rng) for _ in repeats])
+    held = HeldOut(fold, np.empty(fold.shape), np.empty(fold.shape), [])
+    labels = outcome.y if outcome.family == "cox" else outcome.classes[outcome.y]
+    for r, v in np.ndindex(len(fold), fold.max() + 1):
+        train, test = np.flatnonzero(fold[r] != v), np.flatnonzero(fold[r] == v)
+        fit = fit_nested(model, _safe_indexing(X, train), labels[train], patient[train], rng)
+        held.score[r, test], held.risk[r, test] = _predict(fit, _safe_indexing(X, test), horizon)
+        held.models.append(fit)
+    return held
+
+
+def _predict(model: Any, X: pd.DataFrame | Array, horizon: float | None) -> tuple[Array, Array]:
+    if hasattr(model, "predict_proba"):
+        return model.decision_function(X), model.predict_proba(X)[:, 1]
+    for _, step in getattr(model, "steps", [])[:-1]:  # a pipeline has no predict_survival
+        X = step.transform(X)
+    model = model[-1] if hasattr(model, "steps") else model
+    return model.predict(X), 1 - model.predict_survival(X, horizon)[:, 0]

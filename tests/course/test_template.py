@@ -1,0 +1,70 @@
+"""Lab 14 is a template: it must work on other data, with only its settings changed."""
+
+import nbformat
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+from nbclient import NotebookClient
+from nbclient.exceptions import CellExecutionError
+
+from hdteach.course.material import ROOT
+
+pytestmark = pytest.mark.slow
+
+HOSTILE = ["=1+1", "<img src=x onerror=alert(1)>", r"$\notacommand{$"]
+SITE = r"<b>site</b> $\bad{$"
+
+
+def write_cohort(folder, shift):
+    """Counts for 30 patients, 9 of them ill, with three similar samples each."""
+    rng = np.random.default_rng(0)
+    patient = np.repeat(np.arange(30), 3)
+    ill = patient < 9
+    level = 0.4 * rng.standard_normal((30, 120))[patient] + 0.4 * rng.standard_normal((90, 120))
+    level[:, :3] += shift * ill[:, None]
+    counts = pd.DataFrame(rng.poisson(200 * np.exp(level)), [f"s{i:03}" for i in range(90)])
+    counts.columns = [*HOSTILE, *(f"g{j}" for j in range(117))]
+    counts.mask(rng.random(counts.shape) < 0.01).T.to_csv(folder / "counts.csv")
+    clinical = {
+        "patient": patient,
+        "=group": np.where(ill, "<i>ill</i>", "$well$"),
+        SITE: np.where(patient % 2, "=north", "<u>south</u>"),
+    }
+    pd.DataFrame(clinical, counts.index.rename("sample"))[:-1].to_csv(folder / "clinical.csv")
+
+
+def run(folder, **settings):
+    lab = nbformat.read(ROOT / "notebooks/14-own-data.ipynb", as_version=4)
+    (cell,) = [cell for cell in lab.cells if cell.source.startswith("EXPRESSION =")]
+    files = {"EXPRESSION": "counts.csv", "CLINICAL": "clinical.csv"}
+    outcome = {"TIME": None, "LABEL": "=group", "COVARIATES": []}
+    cell.source += "".join(f"\n{k} = {v!r}" for k, v in (files | outcome | settings).items())
+    NotebookClient(lab, timeout=600, resources={"metadata": {"path": folder}}).execute()
+    outputs = [output for cell in lab.cells for output in cell.get("outputs", [])]
+    assert not [output.text for output in outputs if output.get("name") == "stderr"]
+    return outputs, "".join(output.get("text", "") for output in outputs)
+
+
+def test_a_binary_cohort_with_hostile_names_and_repeated_patients(tmp_path):
+    write_cohort(tmp_path, shift=2.0)
+    (tmp_path / "genes-1.xlsx").write_text("earlier work")
+    outputs, text = run(tmp_path, PATIENT="patient", COVARIATES=[SITE])
+
+    assert "s089" in text and "'counts'" in text and "89 samples from 30 patients" in text
+    assert "Verdict. The genes improve on the covariates" in text
+    assert all(name in text for name in HOSTILE)
+    kinds = {kind for output in outputs for kind in output.get("data", {})}
+    assert "image/png" in kinds and not kinds & {"text/html", "text/markdown", "text/latex"}
+
+    assert (tmp_path / "genes-1.xlsx").read_text() == "earlier work"
+    assert not (tmp_path / "example-data").exists()
+    top = openpyxl.load_workbook(tmp_path / "genes-2.xlsx").active["A"][1:4]
+    assert {(cell.value, cell.data_type) for cell in top} == {(name, "s") for name in HOSTILE}
+
+
+def test_repeated_patients_do_not_make_noise_look_good(tmp_path):
+    write_cohort(tmp_path, shift=0.0)
+    with pytest.raises(CellExecutionError, match="Patients seem to repeat"):
+        run(tmp_path)
+    assert "Verdict. The genes are not shown to improve" in run(tmp_path, PATIENT="patient")[1]
