@@ -33,13 +33,16 @@
 
 #let slide(name, title, notes, steps, draw) = for reveal in steps {
   let first = reveal == steps.first()
-  let top = block(spacing: 0pt, inset: (bottom: 0.25in), heading(level: 2, bookmarked: first, title))
+  let top = block(spacing: 0pt, inset: (bottom: 0.25in), {
+    heading(level: 2, bookmarked: first, title)
+    if first [#metadata(none)<slide>]
+  })
   frame(name, notes, top, draw, reveal)
 }
 
 #let divider(name, title, notes, steps, draw) = {
   let top = block(spacing: 0pt, width: 100%, inset: (top: 1.4in, bottom: 0.1in), {
-    heading(level: 1, title)
+    [#heading(level: 1, title)#metadata(none)<slide>]
     v(0.25in)
     line(length: 100%, stroke: 1.5pt + ink)
   })
@@ -56,9 +59,11 @@
   show heading.where(level: 1): set text(34pt)
   show heading.where(level: 2): set text(24pt)
   set page(width: wide, height: if about.notes { 7.7in } else { tall }, margin: 0pt, background: context {
+    // A revealed answer keeps its slide's number, so the deck and the lecturer's copy agree.
+    let number = 1 + query(<slide>).filter(mark => mark.location().page() <= here().page()).len()
     if here().page() > 1 {
       place(top + left, dx: edge, dy: tall - 0.3in, box(width: wide - 2 * edge, text(10pt, muted)[
-        #if about.number != "" [#about.number.] #about.title #h(1fr) #here().page()
+        #if about.number != "" [#about.number.] #about.title #h(1fr) #number
       ]))
     }
   })
