@@ -12,6 +12,9 @@ from hdteach.classify.svm import LinearSVM
 from hdteach.core.outcome import surv
 from hdteach.data import datasets, simulate
 from hdteach.data.dataset import Dataset
+from hdteach.data.probes import collapse_probes, read_annotation
+from hdteach.data.reading import read_dataset, read_geo
+from hdteach.data.writing import write_table
 from hdteach.reduction.filters import FDRFilter, IQRFilter, TFilter
 from hdteach.reduction.gene_tests import benjamini_hochberg, moderated_t, welch_t
 from hdteach.reduction.pca import PCA
@@ -65,6 +68,7 @@ __all__ = [
     "benjamini_hochberg",
     "brier_score",
     "calibration_slope",
+    "collapse_probes",
     "concordance",
     "datasets",
     "fast_statistics",
@@ -83,10 +87,14 @@ __all__ = [
     "nelson_aalen",
     "overlap_tau",
     "penalized_path",
+    "read_annotation",
+    "read_dataset",
+    "read_geo",
     "roc_curve",
     "screening_scores",
     "selection_frequencies",
     "simulate",
     "surv",
     "welch_t",
+    "write_table",
 ]

@@ -16,14 +16,16 @@ class Dataset:
     ----------
     X : DataFrame
         Samples by genes.
-    y : Series or structured array
+    y : Series, structured array or None
         Class labels, or a survival outcome as made by `surv`, in the row order of X.
     clinical : DataFrame
         What else is known of each sample.
     description : str
-        The data card, or the model that was simulated.
+        The data card, the report of a reader, or the model that was simulated.
     coef : array or None
         For simulated data, the true coefficients.
+    symbols : Series or None
+        The gene symbol of each column of X, where a file gave them.
     """
 
     X: pd.DataFrame
@@ -31,6 +33,7 @@ class Dataset:
     clinical: pd.DataFrame
     description: str
     coef: Array | None = None
+    symbols: pd.Series | None = None
 
     def __repr__(self) -> str:
         n, p = self.X.shape

@@ -1,17 +1,31 @@
 """Real expression data. The ``load_`` functions read installed files, never the network."""
 
 import warnings
+from dataclasses import replace
 from importlib.resources import files
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from SurvSet.data import SurvLoader
 
-from hdteach.core.checks import check_choice
+from hdteach.core.checks import check_choice, listing
 from hdteach.core.outcome import surv
 from hdteach.data.dataset import Dataset
+from hdteach.data.matching import find_column
+from hdteach.data.probes import read_annotation, symbols_of
+from hdteach.data.reading import read_geo
 
-__all__ = ["fetch_lung", "load_aml", "load_breast", "load_dlbcl", "load_mcl"]
+__all__ = [
+    "fetch_dlbcl",
+    "fetch_escc",
+    "fetch_geo",
+    "fetch_lung",
+    "load_aml",
+    "load_breast",
+    "load_dlbcl",
+    "load_mcl",
+]
 
 
 def load_breast(outcome: str = "survival") -> Dataset:
@@ -57,10 +71,7 @@ def load_dlbcl(outcome: str = "survival", unclassified: bool | None = None) -> D
         facts = pd.read_csv(file, index_col="pid").loc[X.index]
     clinical = clinical.join(facts[["regimen", "subtype"]])
     X.index = clinical.index = pd.Index(facts["gsm"], name="sample")
-    if not (outcome == "survival" if unclassified is None else unclassified):
-        known = clinical["subtype"].isin(["ABC", "GCB"])
-        X, clinical = X[known].copy(), clinical[known].copy()
-    return _dataset("dlbcl", X, clinical, "subtype" if outcome == "class" else None)
+    return _lymphoma("dlbcl", X, clinical, outcome, unclassified)
 
 
 def fetch_lung() -> Dataset:
@@ -77,6 +88,88 @@ def fetch_lung() -> Dataset:
     return _dataset("lung", X, pd.DataFrame(columns, index=X.index))
 
 
+def fetch_geo(
+    accession: str,
+    platform: str | None = None,
+    *,
+    time: str | None = None,
+    event: str | None = None,
+    event_value: Any = None,
+    label: str | None = None,
+    annotation: bool = False,
+) -> Dataset:
+    """Download a GEO series once, and read it with `read_geo` (:ref:`chapter 14 <ch-own-data>`).
+
+    ``platform``, such as "GPL571", is needed if the series has several. ``annotation=True`` also
+    downloads the platform's gene symbols. The environment variable ``HDTEACH_DATA`` names the
+    cache, and ``HDTEACH_GEO_URL`` a mirror. This has not yet been run against NCBI itself.
+
+    Examples
+    --------
+    >>> data = fetch_geo("GSE14520", "GPL571", label="Tissue")  # doctest: +SKIP
+    """
+    from hdteach.data.download import geo_platform, geo_series
+
+    path = geo_series(accession, platform)
+    data = read_geo(path, time=time, event=event, event_value=event_value, label=label)
+    if not (platform or annotation):
+        return data
+    used = data.clinical[find_column(data.clinical, "platform", "column", path.name)].iloc[0]
+    if platform and platform.strip().upper() != used:
+        raise ValueError(f"{accession} is on the platform {used}, not {platform}.")
+    if not annotation:
+        return data
+    return replace(data, symbols=symbols_of(data.X, read_annotation(geo_platform(used))))
+
+
+def fetch_escc() -> Dataset:
+    """Serum microRNAs in oesophageal cancer, GSE112840 (:ref:`data card <data-escc>`).
+
+    The outcome is "ESCC" or "healthy". The series is downloaded once, by `fetch_geo`; see
+    :ref:`chapter 14 <ch-own-data>`.
+
+    Examples
+    --------
+    >>> fetch_escc().y.value_counts()  # doctest: +SKIP
+    """
+    data = fetch_geo("GSE112840")
+    source = data.clinical[find_column(data.clinical, "source name", "column", "GSE112840")]
+    healthy = source.str.contains("healthy", case=False)
+    if healthy.nunique() != 2 or source.isna().any():
+        raise ValueError(
+            f"The source names of GSE112840 ({listing(source.unique())}) do not tell healthy "
+            "people from patients. Read it with fetch_geo, and choose the label yourself."
+        )
+    clinical = data.clinical.assign(diagnosis=np.where(healthy, "healthy", "ESCC"))
+    return _dataset("escc", data.X, clinical, "diagnosis")
+
+
+def fetch_dlbcl(outcome: str = "survival", unclassified: bool | None = None) -> Dataset:
+    """The patients of `load_dlbcl` with all 54,675 probes (:ref:`data card <data-dlbcl-full>`).
+
+    The arguments and the result are those of `load_dlbcl`, with more clinical columns. The series
+    is downloaded once, by `fetch_geo`; see :ref:`chapter 14 <ch-own-data>`.
+
+    Examples
+    --------
+    >>> fetch_dlbcl("class").X.shape  # doctest: +SKIP
+    """
+    check_choice("outcome", outcome, ["survival", "class"])
+    data = fetch_geo("GSE10846")
+    keys = ["Follow up years", "Follow up status", "Chemotherapy", "Final microarray diagnosis"]
+    names = [find_column(data.clinical, key, "column", "GSE10846") for key in keys]
+    patients = data.clinical.dropna(subset=names[:2])
+    patients = patients.drop(index=[f"GSM{n}" for n in range(361239, 361245)], errors="ignore")
+    years, status, regimen, subtype = (patients[name] for name in names)
+    y = surv(years, status, "DEAD")
+    clinical = pd.DataFrame({"time": y["time"], "event": y["event"]}, patients.index).assign(
+        regimen=regimen.str.removesuffix("-Like Regimen"),
+        subtype=subtype.str.removesuffix(" DLBCL"),
+    )
+    clinical = clinical.join(patients.drop(columns=names))
+    return _lymphoma("dlbcl-full", data.X.loc[clinical.index], clinical, outcome, unclassified)
+
+
 def card(name: str) -> str:
     """A data set's card, in Markdown."""
     return files("hdteach.data").joinpath(f"cards/{name}.md").read_text(encoding="utf-8")
@@ -91,6 +184,15 @@ def _survset(name: str) -> tuple[pd.DataFrame, pd.DataFrame]:
     names = pd.Index(genes.columns.str.removeprefix("num_"), name="gene")
     clinical = table[["time", "event"]].astype({"time": float, "event": bool}).set_index(samples)
     return pd.DataFrame(genes.to_numpy(dtype=float), index=samples, columns=names), clinical
+
+
+def _lymphoma(
+    name: str, X: pd.DataFrame, clinical: pd.DataFrame, outcome: str, unclassified: bool | None
+) -> Dataset:
+    if not (outcome == "survival" if unclassified is None else unclassified):
+        known = clinical["subtype"].isin(["ABC", "GCB"])
+        X, clinical = X[known].copy(), clinical[known].copy()
+    return _dataset(name, X, clinical, "subtype" if outcome == "class" else None)
 
 
 def _dataset(

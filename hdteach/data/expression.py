@@ -1,0 +1,123 @@
+"""From a table to a matrix of samples by genes."""
+
+import re
+from collections.abc import Collection
+
+import numpy as np
+import pandas as pd
+
+from hdteach.core.checks import Array, listing
+from hdteach.data.cells import NO_SYMBOL, distinct, folded, to_numbers
+from hdteach.data.matching import first_column
+from hdteach.data.report import Report
+from hdteach.data.tables import Table, text_columns
+
+SYMBOL = re.compile(r"(gene|hugo|hgnc)?symbols?|(external)?gene(name)?")
+GENE_FACT = re.compile(r"entrez.*|geneid|(gene)?length|start|end|chr(om|omosome)?")
+TOTAL = re.compile(r"(?i:(grand )?totals?|sum|mean|average)|__\w+")  # HTSeq's too
+MONTH = "(jan|feb|mar|mär|mrz|apr|may|jun|jul|aug|sep|sept|oct|okt|nov|dec|dez)"
+DATE = re.compile(
+    rf"\d\d?[-./ ]+{MONTH}\.?([-/ ]\d+)?|{MONTH}[- ]\d\d|\d{{4}}-\d\d-\d\d.*|\d\d?[/.]\d\d?[/.]\d+",
+    re.IGNORECASE,
+)
+
+
+def matrix(
+    table: Table, place: int | None, wanted: Collection[str] | None, report: Report
+) -> tuple[pd.DataFrame, pd.Series | None]:
+    """X and the gene symbols. The sample ids are in column ``place``, or else in the header."""
+    values, bad, words = _values(table)
+    header = np.array(table.header, dtype=object)
+    if place is None:
+        first = first_column(table)
+        facts = words | [bool(GENE_FACT.fullmatch(folded(name))) for name in header]
+        facts &= ~pd.Index(header).isin(wanted or [])
+        facts[: first + 1] = True
+        samples, genes = header[~facts], table.body[first].to_numpy()
+    else:
+        facts = words & ~np.isfinite(values).any(axis=0)
+        first = first_column(table)
+        facts[[*range(first + 1), place]] = True
+        samples, genes = table.body[place].to_numpy(), header[~facts]
+    _check_numbers(table, bad, facts, place, first, wanted)
+    others = [j for j in np.flatnonzero(facts) if j > first and j != place]
+    symbol = next((j for j in others if SYMBOL.fullmatch(folded(header[j]))), None)
+    symbol = symbol if place is None else None
+    report.flag("Columns left out, as annotation", [header[j] for j in others if j != symbol])
+    values = values[:, ~facts].T if place is None else values[:, ~facts]
+    X = pd.DataFrame(values, pd.Index(samples, name="sample"), genes, copy=False)
+    return _name_genes(X, None if symbol is None else table.body[symbol].to_numpy(), report)
+
+
+def _values(table: Table) -> tuple[Array, Array, Array]:
+    """Every cell as a number; the cells that are not; and the columns that are mostly words."""
+    body, text = table.body, text_columns(table.body)
+    values, bad = np.empty(body.shape, order="F"), np.zeros(body.shape, dtype=bool)
+    values[:, np.setdiff1d(np.arange(body.shape[1]), text)] = body.drop(columns=text).to_numpy(
+        float
+    )
+    for some in np.array_split(text, 1 + len(text) * len(body) // 10**6):
+        numbers, wrong = to_numbers(pd.Series(body[some].to_numpy().ravel()), table.decimal)
+        values[:, some] = numbers.to_numpy().reshape(len(body), len(some))
+        bad[:, some] = wrong.to_numpy().reshape(len(body), len(some))
+    return values, bad, bad.sum(axis=0) > (~np.isnan(values)).sum(axis=0)
+
+
+def _check_numbers(
+    table: Table,
+    bad: Array,
+    facts: Array,
+    place: int | None,
+    first: int,
+    wanted: Collection[str] | None,
+) -> None:
+    names = table.body[first if place is None else place]
+    bad[:, facts] = False
+    if wanted is not None:  # the other samples are about to be dropped
+        if place is None:
+            bad[:, ~pd.Index(table.header).isin(wanted)] = False
+        else:
+            bad[~names.isin(wanted)] = False
+    if bad.any():
+        i, j = np.unravel_index(bad.argmax(), bad.shape)
+        raise ValueError(
+            f"{table.name} has {table.body.iat[i, j][:40]!r} in row {names[i]!r}, column "
+            f"{table.header[j]!r}, which is not a number ({bad.sum()} such cells). Leave a missing "
+            f"value empty or write NA; use {table.decimal!r} as the decimal mark throughout, with "
+            "no thousands separators; and keep to one row of headings."
+        )
+
+
+def _name_genes(
+    X: pd.DataFrame, symbols: Array | None, report: Report
+) -> tuple[pd.DataFrame, pd.Series | None]:
+    totals = np.array([bool(TOTAL.fullmatch(name)) for name in X.columns], dtype=bool)
+    report.flag("Left out, as totals and not genes", X.columns[totals])
+    if totals.any():
+        X, symbols = X.loc[:, ~totals], None if symbols is None else symbols[~totals]
+    if not X.size:
+        raise ValueError("The expression table has no columns of numbers.")
+    given = X.columns
+    X.columns = pd.Index(distinct(name or "unnamed" for name in given), name="gene")
+    report.flag("Genes with no name", X.columns[given == ""])
+    repeated = given[given.duplicated() & (given != "")].unique()
+    report.flag("Repeated gene names", repeated, "They are kept apart, as 'name (2)' and so on.")
+    dates = filter(DATE.fullmatch, map(str, [*given, *([] if symbols is None else symbols)]))
+    report.flag(
+        "Gene names that look like dates",
+        dates,
+        "A spreadsheet does this to names such as SEPT2; restore them from the original file.",
+    )
+    if symbols is None and not len(repeated):
+        return X, None
+    names = pd.Series(given if symbols is None else symbols, X.columns, name="symbol")
+    return X, names.mask(names.isin(NO_SYMBOL))
+
+
+def check_unique(ids: pd.Index, where: str) -> None:
+    """Refuse sample ids that occur twice."""
+    if len(repeated := ids[ids.duplicated() & (ids != "")].unique()):
+        raise ValueError(
+            f"{where} has duplicate sample ids: {listing(repeated)}. Give each sample its own id, "
+            "and keep the patient's id in another column."
+        )
