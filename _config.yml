@@ -26,6 +26,8 @@ bibtex_bibfiles: # a work is in the file of the first chapter that cites it
   - book/references/11.bib
   - book/references/12.bib
   - book/references/13.bib
+  - book/references/14.bib
+  - book/references/appendix.bib
 
 latex:
   use_jupyterbook_latex: false
@@ -53,7 +55,7 @@ sphinx:
     math_numfig: true
     default_role: code
     autodoc_typehints: none
-    napoleon_use_ivar: true
+    napoleon_custom_sections: [[Attributes, params_style]] # which allows several names on a line
     napoleon_use_rtype: false
     html_static_path: [book/_static]
     html_css_files: [course.css]

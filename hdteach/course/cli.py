@@ -1,7 +1,5 @@
 """The ``hdteach`` command."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -10,7 +8,7 @@ import typer
 
 from hdteach.course import book as books
 from hdteach.course import workspace
-from hdteach.course.material import CourseError
+from hdteach.course.commands import challenge, grade, handouts, plain_errors, reproduce
 
 app = typer.Typer(
     help="A course in high-dimensional biostatistics.", no_args_is_help=True, add_completion=False
@@ -18,15 +16,6 @@ app = typer.Typer(
 
 Port = Annotated[int | None, typer.Option(min=0, max=65535, help="The port on 127.0.0.1.")]
 Browser = Annotated[bool, typer.Option(help="Open a browser.")]
-
-
-@contextmanager
-def _plain_errors() -> Iterator[None]:
-    try:
-        yield
-    except (CourseError, OSError) as error:
-        typer.echo(f"Error: {error}", err=True)
-        raise typer.Exit(1) from None
 
 
 @app.command()
@@ -44,7 +33,7 @@ def book(
 ) -> None:
     """Build the book, executing every page, and serve it on this machine."""
     site = out or pooch.os_cache("hdteach") / ("page" if page else "book")
-    with _plain_errors():
+    with plain_errors():
         books.build(site, page, strict)
         typer.echo(f"The site is in {site}")
         if serve:
@@ -63,8 +52,14 @@ def lab(
     Running it again adds what is missing, and never changes a file that is there.
     """
     folder = folder.expanduser()
-    with _plain_errors():
+    with plain_errors():
         added = workspace.populate(folder)
     typer.echo(f"Your workspace is {folder.resolve()} (notebooks: {len(added)} added).")
     if serve:
         workspace.open_lab(folder, port, browser)
+
+
+app.command()(reproduce.reproduce)
+app.command()(handouts.handouts)
+app.command()(grade.grade)
+app.add_typer(challenge.app, name="challenge")

@@ -13,7 +13,9 @@ from hdteach.course.material import ROOT
 pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("book")]  # one worker builds it once
 
 PAGES = sorted(
-    p.relative_to(ROOT).with_suffix(".html").as_posix() for p in ROOT.glob("book/**/*.md")
+    p.relative_to(ROOT).with_suffix(".html").as_posix()
+    for p in ROOT.glob("book/**/*.md")
+    if "print" not in p.relative_to(ROOT).parts
 )
 CHAPTERS = [name for name in PAGES if "/chapters/" in name]
 PHONE = {"width": 375, "height": 750}

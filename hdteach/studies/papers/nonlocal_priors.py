@@ -32,7 +32,7 @@ PAPER: dict[str, Any] = {
     "ISIS-SCAD": ISIS.paper,
     "ISIS-MCP": partial(ISIS.paper, penalty="mcp"),
 }
-ADDED: dict[str, Any] = {"normal": partial(bayes, NormalPrior()), "ISIS default": ISIS}
+LOCAL = partial(bayes, NormalPrior())
 VARIANTS: dict[str, Any] = {
     f"{name}, {model_prior}": partial(bayes, prior, model_prior=choice)
     for name, prior in {"piMOM": PiMOM(), "normal": NormalPrior()}.items()
@@ -62,8 +62,9 @@ def compare(data: Dataset, n: int, methods: dict[str, Any], rng: Generator) -> I
 
 
 def simulation(rng: Generator, design: str, p: int, n: int) -> Iterator[Row]:
-    """The paper's figures and its tables of tau, with a local prior and our ISIS added."""
-    return compare(simulate.sparse(n + TEST, p, design, random_state=rng), n, PAPER | ADDED, rng)
+    """The paper's figures and tables of tau. We add our ISIS, and for p = 1000 a local prior."""
+    methods = PAPER | {"ISIS default": ISIS} | ({"normal": LOCAL} if p == 1000 else {})
+    return compare(simulate.sparse(n + TEST, p, design, random_state=rng), n, methods, rng)
 
 
 def priors(rng: Generator, n: int, signal: str) -> Iterator[Row]:
