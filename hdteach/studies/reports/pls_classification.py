@@ -231,6 +231,7 @@ def _panels(table: pd.DataFrame, key: str) -> tuple[Figure, list[tuple[Any, pd.D
     axes = figure.subplots(1, len(groups), sharey=True, squeeze=False)[0]
     for ax, (name, group) in zip(axes, groups, strict=True):
         ax.set_title(_title(name, group))
+        ax.tick_params(labelleft=True)
     return figure, [(ax, group) for ax, (_, group) in zip(axes, groups, strict=True)]
 
 
