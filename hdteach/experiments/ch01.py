@@ -38,8 +38,8 @@ def _winner(n: int, p: int) -> tuple[Array, Array, float]:
     "becomes a near certainty. The rule of thumb is a little high, and useless when it nears 1.",
     alt="Left: the best noise gene in two classes. Right: the density of the largest correlation, "
     "with a dashed line at the rule of thumb.",
-    n=Slider("Patients n", [12, 26, 52, 104, 416]),
-    p=Slider("Genes p", [2, 20, 200, 2000, 20000]),
+    n=Slider("Patients n", [12, 26, 104, 416], extra=[52]),
+    p=Slider("Genes p", [20, 200, 2000, 20000], extra=[2]),
 )
 def spurious_correlation(n: int = 26, p: int = 2000) -> Figure:
     fig, (left, right) = panels(2)
@@ -90,8 +90,8 @@ def false_discovery_proportions(q: float, rho: float, shift: float = 3.0) -> Arr
     "discovery, and a few have little else.",
     alt="Left: sorted p-values against rank, with a straight line through the origin. Right: a "
     "histogram of the false discovery proportion over simulated studies.",
-    q=Slider("Target q", [0.01, 0.05, 0.1, 0.2, 0.3]),
-    rho=Slider("Correlation ρ", [0.0, 0.1, 0.3, 0.6, 0.9]),
+    q=Slider("Target q", [0.05, 0.1, 0.2], extra=[0.01, 0.3]),
+    rho=Slider("Correlation ρ", [0.0, 0.3, 0.6, 0.9], extra=[0.1]),
     shift=Slider("Signal, in standard errors", [3.0], extra=[1.0, 2.0, 4.0]),
 )
 def bh_line(q: float = 0.1, rho: float = 0.0, shift: float = 3.0) -> Figure:
@@ -136,8 +136,8 @@ def _shrinkage_study(size: int, d0: int, rng: np.random.Generator) -> tuple[Arra
     "The signal is held at 3.5 standard errors, so only the estimation of variance changes.",
     alt="Left: raw and shrunken variances against the true ones. Right: false genes against the "
     "length of the list, for the ordinary and the moderated t.",
-    size=Slider("Patients per class", [2, 3, 5, 10, 20]),
-    d0=Slider("True d₀", [1, 2, 4, 10, 50]),
+    size=Slider("Patients per class", [2, 3, 5, 20], extra=[10]),
+    d0=Slider("True d₀", [1, 4, 50], extra=[2, 10]),
 )
 def variance_shrinkage(size: int = 3, d0: int = 4) -> Figure:
     fig, (left, right) = panels(2)

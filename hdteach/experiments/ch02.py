@@ -131,7 +131,7 @@ def _noise_scores(p: int) -> Array:
     alt="Left: error against genes kept, with the honest curve flat at one half and the leaking "
     "curve below it. Right: held-out scores, which separate only when the filter leaks.",
     p=Slider("Genes measured, p", [100, 1918, 5000], extra=[200, 400, 1000]),
-    m=Slider("Genes kept, m", [2, 5, 20, 50, 100], extra=KEPT),
+    m=Slider("Genes kept, m", [2, 20, 50, 100], extra=KEPT),
 )
 def leakage(p: int = 1918, m: int = 20) -> Figure:
     fig, (left, right) = panels(2)
@@ -168,7 +168,7 @@ def leakage(p: int = 1918, m: int = 20) -> Figure:
     "raises the predictive value only by missing more of the cases.",
     alt="Left: a ROC curve with one point marked. Right: positive predictive value against "
     "prevalence on a logarithmic axis, with one point marked.",
-    threshold=Slider("Threshold", [0.0, 0.95, 1.5, 2.5], extra=[0.5, 2.0, 3.0]),
+    threshold=Slider("Threshold", [0.95, 1.5, 2.5], extra=[0.0, 0.5, 2.0, 3.0]),
     prevalence=Slider("Prevalence", [0.001, 0.01, 0.1, 0.5], extra=[0.003, 0.03]),
     delta=Slider("Separation Δ", [1.9], extra=[1.0, 3.0, 4.0]),
 )

@@ -123,7 +123,7 @@ def _path(axes: Axes, values: Array, K: int, colour: str) -> None:
     alt="Left: the angle to Fisher's direction falls to zero as components are added. Right: the "
     "true error against the number of components, above a line at the Bayes error.",
     rho=Slider("Correlation ρ of neighbours", [0.0, 0.3, 0.6, 0.9], extra=[0.75, 0.95]),
-    K=Slider("Components K", [1, 2, 3, 10, 20], extra=[4, 5, 7, 15]),
+    K=Slider("Components K", [1, 3, 10], extra=[2, 4, 5, 7, 15, 20]),
     n=Slider("Patients n", [104], extra=[26, 50, 400]),
 )
 def fisher_angle(rho: float = 0.6, K: int = 1, n: int = 104) -> Figure:
