@@ -46,7 +46,8 @@ class LDA(ProbabilisticClassifier):
 
     Picks the class with the largest
     :math:`x^\top S^{-1} m_k - \tfrac12 m_k^\top S^{-1} m_k + \log \pi_k`, where :math:`S` is the
-    pooled covariance with divisor :math:`n - K`.
+    pooled covariance with divisor :math:`n - K`. The :math:`K` classes have sample means
+    :math:`m_k` and prior probabilities :math:`\pi_k`.
 
     Parameters
     ----------
@@ -112,7 +113,8 @@ class QDA(ProbabilisticClassifier):
 
     Picks the class with the largest
     :math:`-\tfrac12 \log\det S_k - \tfrac12 (x - m_k)^\top S_k^{-1} (x - m_k) + \log \pi_k`,
-    where :math:`S_k` has divisor :math:`n_k - 1`. Every class needs more samples than genes.
+    where class :math:`k` has sample mean :math:`m_k`, covariance :math:`S_k` with divisor
+    :math:`n_k - 1`, and prior probability :math:`\pi_k`. Every class needs more samples than genes.
 
     Parameters
     ----------

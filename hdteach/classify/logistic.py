@@ -35,7 +35,8 @@ def logistic_fit(Z: Array, codes: Array, ridge: float) -> tuple[Array, Fit]:
 class Logistic(ProbabilisticClassifier):
     r"""Logistic regression, multinomial beyond two classes (:ref:`chapter 2 <ch-classifiers>`).
 
-    Maximises :math:`\ell(\beta_0, \beta) - \tfrac{\lambda}{2} \lVert\beta\rVert^2`. When
+    The second class, in sorted order, has log odds :math:`\beta_0 + x^\top \beta`. The fit
+    maximises :math:`\ell(\beta_0, \beta) - \tfrac{\lambda}{2} \lVert\beta\rVert^2`. When
     :math:`\lambda = 0` and the classes can be separated, there is no maximum. The model then
     warns, sets ``converged_`` to False and returns a finite fit with a small ridge penalty.
 

@@ -49,8 +49,9 @@ def svm_fit(Z: Array, y: Array, C: float) -> tuple[Array, Array]:
 class LinearSVM(Classifier):
     r"""The soft-margin linear support vector machine (:ref:`chapter 2 <ch-classifiers>`).
 
-    Minimises :math:`\tfrac12 \lVert w\rVert^2 + C \sum_i \max(0, 1 - y_i (w^\top x_i + b))`. With
-    more than two classes it fits each class against the rest.
+    Minimises :math:`\tfrac12 \lVert w\rVert^2 + C \sum_i \max(0, 1 - y_i (w^\top x_i + b))`, where
+    :math:`y_i` is 1 in the second class and -1 in the first. With more than two classes it fits
+    each class against the rest.
 
     Parameters
     ----------

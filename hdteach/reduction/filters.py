@@ -133,7 +133,9 @@ class FDRFilter(Selector):
     Parameters
     ----------
     fdr : float
+        The target false discovery rate. A gene is kept if its adjusted p-value is at most this.
     statistic : {"moderated", "welch"}
+        See `moderated_t` and `welch_t`.
     min_features : int
         If fewer genes are rejected, the best this many are kept, so that the next step of a
         pipeline has something to work on. They carry no guarantee; 0 keeps rejections only.
@@ -183,7 +185,8 @@ class IQRFilter(Selector):
 
     Attributes
     ----------
-    iqr_
+    iqr_ : array
+        Each gene's 75th percentile minus its 25th, over all the samples.
 
     Examples
     --------

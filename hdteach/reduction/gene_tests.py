@@ -70,8 +70,15 @@ def moderated(X: Array, case: Array) -> dict[str, Any]:
 def welch_t(X: Any, y: Any) -> pd.DataFrame:
     r"""Welch's t-test for every gene (:ref:`chapter 1 <ch-high-dimensions>`).
 
-    :math:`t_j = (m_{1j} - m_{0j}) / \sqrt{s_{0j}^2/n_0 + s_{1j}^2/n_1}`, where class 1 is the
-    second label in sorted order.
+    :math:`t_j = (m_{1j} - m_{0j}) / \sqrt{s_{0j}^2/n_0 + s_{1j}^2/n_1}`, where class :math:`k` has
+    :math:`n_k` samples, with mean :math:`m_{kj}` and variance :math:`s_{kj}^2`.
+
+    Parameters
+    ----------
+    X : array or DataFrame
+        Samples by genes.
+    y : array-like
+        Two labels, each on at least two samples. Class 1 is the second in sorted order.
 
     Returns
     -------
@@ -91,8 +98,10 @@ def moderated_t(X: Any, y: Any) -> pd.DataFrame:
     r"""Smyth's moderated t-test for every gene (:ref:`chapter 1 <ch-high-dimensions>`).
 
     The pooled variance, on :math:`\nu = n - 2` degrees of freedom, is replaced by
-    :math:`\tilde s_j^2 = (d_0 s_0^2 + \nu s_j^2) / (d_0 + \nu)`. Genes with no variance within the
-    classes are left out when the prior is estimated.
+    :math:`\tilde s_j^2 = (d_0 s_0^2 + \nu s_j^2) / (d_0 + \nu)`, and
+    :math:`(m_{1j} - m_{0j}) / \sqrt{\tilde s_j^2 (1/n_0 + 1/n_1)}` is referred to
+    :math:`t_{d_0 + \nu}`. The prior's :math:`d_0` and :math:`s_0^2` are estimated from all the
+    genes that vary within the classes. X and y are as in `welch_t`.
 
     Returns
     -------
@@ -115,7 +124,7 @@ def benjamini_hochberg(p: Any) -> Array:
 
     The :math:`i`-th smallest of :math:`m` p-values becomes :math:`\min_{k \ge i} m P_{(k)} / k`.
     Rejecting where this is at most :math:`q` keeps the false discovery rate at or below
-    :math:`q`, for independent or positively dependent tests.
+    :math:`q`, for independent or positively dependent tests. The result is in the order of p.
 
     Examples
     --------

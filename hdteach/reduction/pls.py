@@ -148,14 +148,15 @@ class PLS(Projection):
 class SparsePLS(PLS):
     r"""PLS whose weights are soft-thresholded, so that it picks genes (:ref:`chapter 3 <ch-pls>`).
 
-    Each weight is :math:`w \propto \operatorname{sign}(z) (|z| - \eta \max_j |z_j|)_+`, where
+    Each weight is :math:`w \propto \operatorname{sign}(z) (|z| - s \max_j |z_j|)_+`, where
     :math:`z` is the ordinary weight at that step. Everything else is as in `PLS`.
 
     Parameters
     ----------
     n_components : int or None
+        The number of components.
     sparsity : float or None
-        :math:`\eta` in [0, 1); 0 is ordinary PLS. Settings left as None are tuned together.
+        :math:`s` in [0, 1); 0 is ordinary PLS. Settings left as None are tuned together.
     outcome, cv, random_state
         As in `PLS`.
 
