@@ -190,8 +190,10 @@ def _workers(jobs: int, scheduler: str | None) -> Iterator[Parallel]:
             try:
                 from distributed import Client
             except ImportError:
-                message = 'A scheduler needs the dask extra: pip install "hdteach[dask]"'
-                raise StudyError(f"{message}, or in the checkout: uv sync --extra dask") from None
+                raise StudyError(
+                    "A scheduler needs the dask extra. In the course's folder, run: "
+                    'python -m pip install ".[dask]"'
+                ) from None
             stack.enter_context(Client(scheduler, timeout=15))
             stack.enter_context(parallel_config(backend="dask"))
         yield Parallel(-1 if scheduler else jobs, batch_size=1, return_as="generator_unordered")
