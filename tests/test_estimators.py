@@ -3,13 +3,15 @@
 import pickle
 import subprocess
 import sys
+import warnings
 
 import numpy as np
 import pandas as pd
 import pytest
+from joblib import parallel_config
 from numpy.testing import assert_allclose
 from sklearn.base import clone
-from sklearn.model_selection import cross_val_score
+from sklearn.model_selection import KFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.utils import get_tags
 from sklearn.utils.estimator_checks import parametrize_with_checks
@@ -138,6 +140,10 @@ def test_bad_survival_outcomes_are_named(model, X, y):
     edited["time"][4] = -1
     for bad, message in [
         (edited, r"negative.*samples 4 "),
+        (y.assign(time=y["time"].mask(y.index == 4)), r"missing.*samples 4 "),
+        (y.assign(time=y["time"].mask(y.index == 4, np.inf)), r"infinite.*samples 4 "),
+        (y.assign(event=np.arange(80) % 3), "Competing risks"),
+        (y.assign(event=np.where(y["event"], "Dead", "Alive")), "'Dead'.*event_value"),
         (y.assign(event=False), "no events"),
         (y.assign(event=y["event"] + 1), "event_value"),
         (y["time"], "hd.surv"),
@@ -151,6 +157,85 @@ def test_scikit_survivals_outcome_and_cross_val_score_work(model, X, y):
     theirs = np.array(y[["event", "time"]].to_records(index=False), [("dead", "?"), ("days", "f4")])
     assert_allclose(clone(model).fit(X, theirs).coef_, model.fit(X, y).coef_)
     assert cross_val_score(make_pipeline(hd.IQRFilter(1.0), model), X, theirs, cv=3).min() > 0.65
+
+
+@each(SURVIVAL)
+def test_ties_are_efrons_unless_breslows_are_asked_for(model, X, y):
+    breslow = clone(model).set_params(ties="breslow")
+    assert model.ties == "efron"
+    assert not np.allclose(breslow.fit(X, y).coef_, model.fit(X, y).coef_)
+    y["time"] += np.linspace(0, 0.5, 80)  # no ties, so no difference
+    assert_allclose(breslow.fit(X, y).coef_, model.fit(X, y).coef_, atol=1e-6)
+
+
+@each(SURVIVAL)
+def test_the_brier_score_stays_within_the_training_follow_up(model, X, y):
+    model.fit(X, y)
+    longer = y.assign(time=100 * y["time"] + 1)
+    scores = model.brier(X, longer)
+    assert np.isfinite(scores).all() and scores.index.max() <= y["time"].max()
+    with pytest.raises(ValueError, match="followed only to"):
+        model.brier(X, longer, [y["time"].max() + 1])
+
+
+@each([model for model in SUPERVISED if hasattr(model, "cv")])
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_fewer_events_than_folds(model, X, y):
+    few = np.arange(80) % 20 == 3
+    y = y.assign(event=few) if isinstance(y, pd.DataFrame) else few
+    assert np.isfinite(output(model.set_params(cv=5).fit(X, y), X)).all()
+
+
+@each(ALL)
+def test_a_gene_that_is_constant_within_a_fold(model, X, y):
+    X["rare"] = (X.index == 7) * 1.0
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*rare")  # it may separate its one patient
+        assert np.isfinite(output(model.fit(X, y), X)).all()
+
+
+@each(SUPERVISED)
+def test_a_separating_gene_is_used_or_named(model, X, y):
+    survival = isinstance(y, pd.DataFrame)
+    X["perfect"] = -y["time"].rank() - 0.1 * ~y["event"] if survival else 9.0 * y + X["F"] / 9
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        try:
+            model.fit(X, y)
+        except ValueError as error:
+            assert "perfect predicts" in str(error)
+            return
+    assert np.isfinite(output(model, X)).all()
+    assert not [w for w in caught if w.category is RuntimeWarning]
+    if repr(model) == "Logistic()":
+        assert any("perfect" in str(w.message) for w in caught)
+    if hasattr(model, "get_support") and not isinstance(model, hd.CRKnockoff):  # it needs several
+        named = any("perfect " in str(w.message) for w in caught)
+        if isinstance(model, hd.SuperPCCox) and not (named or model.get_support()[-1]):
+            pytest.xfail("falls back to the null model without naming the gene")
+        assert named or model.get_support()[-1]
+
+
+@each([model for model in ALL if hasattr(model, "random_state")])
+def test_the_same_seed_gives_the_same_answer_with_any_workers(model, X, y):
+    other = clone(model.set_params(random_state=7))
+    if hasattr(other, "n_jobs"):
+        other.set_params(n_jobs=2)
+    with parallel_config("threading"):
+        pd.testing.assert_frame_equal(other.fit(X, y).summary(), model.fit(X, y).summary())
+
+
+@each([model for model in SUPERVISED if hasattr(model, "predict") and hasattr(model, "score")])
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_noise_is_predicted_no_better_than_chance(model, X, y):
+    """The mean of 3 x 80 held-out results has a standard error of about 0.04."""
+    noise = np.random.default_rng(1).normal(size=(3, 80, 6))
+    scoring = None if isinstance(y, pd.DataFrame) else "accuracy"
+    scores = [
+        cross_val_score(model, Z, y, cv=KFold(2, shuffle=True, random_state=0), scoring=scoring)
+        for Z in noise
+    ]
+    assert abs(np.mean(scores) - 0.5) < 0.13
 
 
 @each(ALL)

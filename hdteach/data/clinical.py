@@ -10,7 +10,7 @@ from hdteach.core.checks import listing
 from hdteach.core.outcome import surv
 from hdteach.data.cells import NO_NUMBER, decimal_mark, folded, to_numbers, typed
 from hdteach.data.expression import check_unique
-from hdteach.data.matching import find_column
+from hdteach.data.matching import find_column, near_misses
 from hdteach.data.report import Report
 
 
@@ -45,6 +45,11 @@ def join(
     check_unique(cells.index, names[1])
     shared = X.index.isin(cells.index) & (X.index != "")
     alone = cells.index[~cells.index.isin(X.index[shared])]
+    if near := near_misses(X.index[~shared], alone):
+        raise ValueError(
+            f"Some sample ids of {names[0]} and {names[1]} differ only in case, punctuation or "
+            f"leading zeros: {listing(near)}. Make them the same in both files."
+        )
     report.flag("Samples dropped, with no clinical row", [s or "(no id)" for s in X.index[~shared]])
     report.flag("Samples dropped, with no expression values", [s or "(no id)" for s in alone])
     X = X if shared.all() else X[shared]

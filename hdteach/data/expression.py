@@ -15,6 +15,7 @@ from hdteach.data.tables import Table, text_columns
 SYMBOL = re.compile(r"(gene|hugo|hgnc)?symbols?|(external)?gene(name)?")
 GENE_FACT = re.compile(r"entrez.*|geneid|(gene)?length|start|end|chr(om|omosome)?")
 TOTAL = re.compile(r"(?i:(grand )?totals?|sum|mean|average)|__\w+")  # HTSeq's too
+ID_NAME = re.compile(r"(sample|patient|subject|case)(id|no)?|id")
 MONTH = "(jan|feb|mar|mär|mrz|apr|may|jun|jul|aug|sep|sept|oct|okt|nov|dec|dez)"
 DATE = re.compile(
     rf"\d\d?[-./ ]+{MONTH}\.?([-/ ]\d+)?|{MONTH}[- ]\d\d|\d{{4}}-\d\d-\d\d.*|\d\d?[/.]\d\d?[/.]\d+",
@@ -28,25 +29,38 @@ def matrix(
     """X and the gene symbols. The sample ids are in column ``place``, or else in the header."""
     values, bad, words = _values(table)
     header = np.array(table.header, dtype=object)
+    names = _gene_column(table, values, words, wanted or []) if place is None else place
+    counter = np.arange(len(header)) < first_column(table)  # of the rows
     if place is None:
-        first = first_column(table)
         facts = words | [bool(GENE_FACT.fullmatch(folded(name))) for name in header]
         facts &= ~pd.Index(header).isin(wanted or [])
-        facts[: first + 1] = True
-        samples, genes = header[~facts], table.body[first].to_numpy()
     else:
-        facts = words & ~np.isfinite(values).any(axis=0)
-        first = first_column(table)
-        facts[[*range(first + 1), place]] = True
-        samples, genes = table.body[place].to_numpy(), header[~facts]
-    _check_numbers(table, bad, facts, place, first, wanted)
-    others = [j for j in np.flatnonzero(facts) if j > first and j != place]
+        facts = words & np.isnan(values).all(axis=0)
+        facts |= [bool(ID_NAME.fullmatch(folded(name))) and name != "" for name in header]
+    others = [j for j in np.flatnonzero(facts & ~counter) if j != names]
+    facts |= counter
+    facts[names] = True
+    _check_numbers(table, bad, facts, place, names, wanted)
+    across, down = header[~facts], table.body[names].to_numpy()
+    samples, genes = (across, down) if place is None else (down, across)
     symbol = next((j for j in others if SYMBOL.fullmatch(folded(header[j]))), None)
     symbol = symbol if place is None else None
     report.flag("Columns left out, as annotation", [header[j] for j in others if j != symbol])
     values = values[:, ~facts].T if place is None else values[:, ~facts]
     X = pd.DataFrame(values, pd.Index(samples, name="sample"), genes, copy=False)
     return _name_genes(X, None if symbol is None else table.body[symbol].to_numpy(), report)
+
+
+def _gene_column(table: Table, values: Array, words: Array, samples: Collection[str]) -> int:
+    """The column of gene names: the first, unless that holds measurements."""
+    first = first_column(table)
+    fractions = values[:, first] > np.floor(values[:, first])
+    sample = table.header[first] and table.header[first] in samples
+    if words[first] or not (sample or fractions.mean() > 0.5):
+        return first
+    if not words.any():
+        raise ValueError(f"{table.name} has no column of gene names. Put them in the first column.")
+    return int(words.argmax())
 
 
 def _values(table: Table) -> tuple[Array, Array, Array]:
@@ -68,10 +82,10 @@ def _check_numbers(
     bad: Array,
     facts: Array,
     place: int | None,
-    first: int,
+    column: int,
     wanted: Collection[str] | None,
 ) -> None:
-    names = table.body[first if place is None else place]
+    names = table.body[column]
     bad[:, facts] = False
     if wanted is not None:  # the other samples are about to be dropped
         if place is None:
@@ -91,10 +105,12 @@ def _check_numbers(
 def _name_genes(
     X: pd.DataFrame, symbols: Array | None, report: Report
 ) -> tuple[pd.DataFrame, pd.Series | None]:
-    totals = np.array([bool(TOTAL.fullmatch(name)) for name in X.columns], dtype=bool)
-    report.flag("Left out, as totals and not genes", X.columns[totals])
-    if totals.any():
-        X, symbols = X.loc[:, ~totals], None if symbols is None else symbols[~totals]
+    spare = np.array([bool(TOTAL.fullmatch(name)) for name in X.columns], dtype=bool)
+    report.flag("Left out, as totals and not genes", X.columns[spare])
+    nameless = X.columns == ""
+    spare[nameless] = X.loc[:, nameless].isna().all()  # as in a row of units
+    if spare.any():
+        X, symbols = X.loc[:, ~spare], None if symbols is None else symbols[~spare]
     if not X.size:
         raise ValueError("The expression table has no columns of numbers.")
     given = X.columns

@@ -4,10 +4,12 @@ import csv
 import gzip
 import io
 import os
+import unicodedata
 import warnings
 import zipfile
 import zlib
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -26,7 +28,7 @@ def read_text(path: Path, encoding: str = "utf-8", sheet: str | None = None) -> 
     """The text of a plain or gzipped file, or a worksheet as tab-separated text."""
     data = _unpacked(path)
     if data.startswith(b"PK\x03\x04"):
-        return _worksheet(path, data, sheet)
+        return unicodedata.normalize("NFC", _worksheet(path, data, sheet))
     if data.startswith(b"\xd0\xcf\x11\xe0"):
         raise ValueError(
             f"{path.name} is an old .xls workbook, or has a password. Save it as xlsx or CSV."
@@ -46,6 +48,7 @@ def read_text(path: Path, encoding: str = "utf-8", sheet: str | None = None) -> 
             f"{path.name} is not {encoding} text: it holds zero bytes. Save it as 'CSV UTF-8', "
             "or pass encoding='utf-16' if that is what it is."
         )
+    text = unicodedata.normalize("NFC", text)  # an accent can be spelt in two ways
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
@@ -108,6 +111,7 @@ def _chosen_sheet(name: str, book: Any, sheet: str | None) -> Any:
         each.reset_dimensions()  # some programs state them wrongly
     used = {s.title: s for s in book.worksheets if any(map(any, s.iter_rows(values_only=True)))}
     visible = [title for title, s in used.items() if s.sheet_state == "visible"]
+    visible = [title for title in visible if _is_table(used[title])] or visible
     if not used:
         raise ValueError(f"{name} is empty.")
     if sheet is None and len(visible) == 1:
@@ -117,6 +121,12 @@ def _chosen_sheet(name: str, book: Any, sheet: str | None) -> Any:
             f"{name} has the sheets {listing(map(repr, used), 20)}. Name one with sheet=."
         )
     return used[sheet]
+
+
+def _is_table(sheet: Any) -> bool:
+    """Whether a sheet is more than a column of notes."""
+    rows = islice(sheet.iter_rows(values_only=True), 100)
+    return sum(len(row) - row.count(None) > 1 for row in rows) > 1
 
 
 def _tab_separated(name: str, sheet: Any) -> str:

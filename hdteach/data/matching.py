@@ -1,6 +1,7 @@
 """Find the clinical table's sample ids in the expression table, and so which way round it is."""
 
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import pandas as pd
@@ -33,7 +34,7 @@ def find_column(frame: pd.DataFrame, wanted: str, keyword: str, where: str) -> s
 
 def id_places(table: Table, genes_in: str | None) -> dict[int | None, list[str]]:
     """Where sample ids might be: in the header, or down a column of text."""
-    places: dict[int | None, list[str]] = {} if genes_in == "columns" else {None: table.header[1:]}
+    places: dict[int | None, list[str]] = {} if genes_in == "columns" else {None: table.header}
     if genes_in != "rows":
         first = first_column(table)
         for j in text_columns(table.body):
@@ -72,6 +73,16 @@ def match_ids(table: Table, clinical: pd.DataFrame, genes_in: str | None, where:
                 return best  # a few numbers in common could be chance
     likeliest = next((c for columns in tiers for c in columns), clinical.columns[0])
     raise ValueError(_no_match(list(clinical[likeliest]), places, table.name, where))
+
+
+def near_misses(ours: Iterable[str], theirs: Iterable[str]) -> list[str]:
+    """Pairs of ids that differ only as R and spreadsheets change them."""
+
+    def loosely(name: str) -> str:
+        return re.sub(r"[\W_]", ".", name.removesuffix(".0").casefold()).lstrip("x0")
+
+    known = {loosely(name): name for name in theirs if name}
+    return [f"{name!r} and {known[loosely(name)]!r}" for name in ours if loosely(name) in known]
 
 
 def _words(cells: pd.Series) -> bool:
@@ -122,14 +133,11 @@ def _check_rivals(
 
 
 def _no_match(ids: list[str], places: dict[int | None, list[str]], name: str, where: str) -> str:
-    def loosely(names: list[str]) -> set[str]:
-        return {folded(name.removesuffix(".0")).lstrip("x0") for name in names} - {""}
-
     seen = [
         f"{'its header' if place is None else f'its column {place + 1}'} has {listing(names, 3)}"
         for place, names in list(places.items())[:2]
     ]
-    near = any(len(loosely(ids) & loosely(names)) > len(ids) / 2 for names in places.values())
+    near = any(len(near_misses(ids, names)) > len(ids) / 2 for names in places.values())
     return (
         f"The sample ids of {where} ({listing(ids, 3)}) are in neither the header nor a column of "
         f"{name}: {', and '.join(seen)}. "

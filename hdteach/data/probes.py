@@ -1,5 +1,6 @@
 """From probes to genes."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -17,9 +18,9 @@ from hdteach.data.tables import parse_table
 def read_annotation(path: File, *, column: str | None = None, encoding: str = "utf-8") -> pd.Series:
     """The gene symbol of each probe, from a GEO platform file such as ``GPL97.annot.gz``.
 
-    Any table with the probe ids in its first column will also do. ``column`` names the column of
-    symbols, if it is not called "Gene symbol" or the like. A probe with no symbol gets NaN. See
-    :ref:`chapter 14 <ch-own-data>`.
+    Any table with the probe ids in a column "ID", or in its first column, will also do. ``column``
+    names the symbols, if they are not under "Gene symbol" or the like. A probe with none gets NaN.
+    See :ref:`chapter 14 <ch-own-data>`.
 
     Examples
     --------
@@ -36,6 +37,8 @@ def read_annotation(path: File, *, column: str | None = None, encoding: str = "u
     if cells is None:
         table = parse_table(text, path.name, numeric=False)
         cells = table.body.set_axis(distinct(table.header), axis=1).iloc[:, first_column(table) :]
+    ids = [name for name in cells if re.fullmatch(r"(probe(set)?)?id(ref)?|probe", folded(name))]
+    cells = cells.set_index([*ids, cells.columns[0]][0]).reset_index()
     likely = [name for name in cells.columns[1:] if SYMBOL.fullmatch(folded(name))]
     likely.sort(key=lambda name: "symbol" not in folded(name))
     column = find_column(cells, column or [*likely, "Gene symbol"][0], "column", path.name)

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
-from statistics import mode
+from statistics import mode, multimode
 
 import pandas as pd
 
@@ -124,7 +124,7 @@ def _full_header(header: list[str], rows: list[list[str]], separator: str, name:
     """The header, with one name for each cell of a row."""
     if sum(bool(re.fullmatch(r"-?\d+[.,]\d+", cell)) for cell in header) > len(header) / 2:
         raise ValueError(f"{name} has no header: its first row is numbers. Add a row of names.")
-    width = mode(len(row) for row in rows)
+    width = min(multimode(map(len, rows)), key=lambda width: abs(width - len(header)))
     if not any(any(row[len(header) :]) for row in rows) and not any(header[width:]):
         return (header + [""] * width)[:width]  # separators at the ends of lines
     named = header[0] and ID_NAME.fullmatch(folded(header[0]))
