@@ -81,6 +81,7 @@ class PLSCox(TunedCox):
     Attributes
     ----------
     coef_, n_components_, null_model_, converged_, cv_results_
+        As in `RidgeCox`, with the number of components that was used.
     weights_, rotation_ : arrays
         Genes by components. These and the next two are absent from a null model.
     eta_ : array

@@ -61,6 +61,7 @@ class SuperPCCox(TunedCox):
     Attributes
     ----------
     coef_, fraction_, n_components_, null_model_, converged_, cv_results_
+        As in `RidgeCox`, with the share and the number of components that were used.
 
     Examples
     --------

@@ -24,7 +24,8 @@ RESCUE_RIDGE = 0.1  # if there is no maximum; on standardised genes, a normal pr
 class CoxPH(CoxModel):
     r"""Cox's proportional hazards model (:ref:`chapter 4 <ch-cox>`).
 
-    Maximises :math:`\sum_i \delta_i \{x_i^\top\beta - \log \sum_{k \in R_i} e^{x_k^\top\beta}\}`.
+    Maximises :math:`\sum_i \delta_i \{x_i^\top\beta - \log \sum_{k \in R_i} e^{x_k^\top\beta}\}`,
+    where :math:`R_i` holds the patients still followed at time :math:`Y_i`, and y is from `surv`.
     If the columns order the events perfectly there is no maximum. The model then warns, sets
     ``converged_`` to False and returns a finite fit with a small ridge penalty. With as many genes
     as patients, use `RidgeCox`, `SuperPCCox` or `PLSCox`.
@@ -32,10 +33,13 @@ class CoxPH(CoxModel):
     Parameters
     ----------
     ties : {"efron", "breslow"}
+        The rule for tied events. Efron's is the less biased.
 
     Attributes
     ----------
     coef_, mean_, converged_, loglik_, loglik_null_
+        Log hazard ratios; the columns' means; whether there is a maximum; and the partial
+        log-likelihood at the fit and at zero.
     se_, covariance_
         NaN if the fit did not converge, and for a column that is an exact combination of others.
     tests_ : DataFrame

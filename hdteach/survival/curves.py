@@ -76,6 +76,8 @@ def kaplan_meier(y: Any, level: float = 0.95, interval: str = "log-log") -> pd.D
 def median_survival(y: Any) -> float:
     """The first time at which `kaplan_meier` is one half or less; infinite if it never is.
 
+    `y` is an outcome from `surv`. See :ref:`chapter 4 <ch-cox>`.
+
     Examples
     --------
     >>> from hdteach import surv
@@ -88,6 +90,8 @@ def median_survival(y: Any) -> float:
 
 def nelson_aalen(y: Any) -> pd.DataFrame:
     r"""The cumulative hazard :math:`\sum_{t_k \le t} d_k / n_k` (:ref:`chapter 4 <ch-cox>`).
+
+    `y` is an outcome from `surv`, with :math:`d_k` events among :math:`n_k` at risk at :math:`t_k`.
 
     Returns
     -------
@@ -123,6 +127,15 @@ def logrank(y: Any, groups: Any, rho: float = 0.0) -> LogRank:
     It sums observed minus expected events over the event times, and refers
     :math:`(O - E)^\top V^- (O - E)` to chi-square. Each time has weight :math:`\hat S(t-)^\rho`,
     so ``rho=1`` stresses early differences.
+
+    Parameters
+    ----------
+    y : structured array
+        See `surv`.
+    groups : array-like
+        One label for each patient.
+    rho : float
+        0 gives the usual test.
 
     Returns
     -------

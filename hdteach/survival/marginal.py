@@ -17,6 +17,18 @@ from hdteach.core.per_gene import gene_fits, gene_scores
 def marginal_cox(X: Any, y: Any, ties: str = "efron") -> pd.DataFrame:
     r"""Fit a one-gene Cox model to every gene (:ref:`chapter 4 <ch-cox>`).
 
+    Gene :math:`j` has the hazard :math:`h_0(t) e^{\beta_j x_j}`, and its score :math:`U` and
+    information :math:`I` are taken at :math:`\beta_j = 0`.
+
+    Parameters
+    ----------
+    X : array-like
+        Samples by genes.
+    y : structured array
+        See `surv`.
+    ties : {"efron", "breslow"}
+        The rule for tied events. Efron's is the less biased.
+
     Returns
     -------
     DataFrame

@@ -16,7 +16,14 @@ def concordance(y: Any, risk: Any) -> float:
     """Harrell's C: of the pairs whose order is known, the share in which the riskier fails first.
 
     A tie in risk counts one half. Two events at one time are not compared, and a censoring at the
-    time of an event counts as later. See :ref:`chapter 4 <ch-cox>`.
+    time of an event counts as later. Guessing scores 0.5. See :ref:`chapter 4 <ch-cox>`.
+
+    Parameters
+    ----------
+    y : structured array
+        See `surv`.
+    risk : array-like
+        One number for each patient; a higher one predicts an earlier event.
 
     Examples
     --------
@@ -39,18 +46,19 @@ def nagelkerke_r2(
 ) -> float:
     r"""The likelihood :math:`R^2` of a prognostic index (:ref:`chapter 5 <ch-superpc>`).
 
-    For :math:`m` patients it is :math:`1 - \exp(-\tfrac2m (\ell(s \cdot \text{risk}) - \ell(0)))`.
+    For :math:`N` patients it is :math:`1 - \exp(-\tfrac2N (\ell(s \cdot \text{risk}) - \ell(0)))`.
 
     Parameters
     ----------
     y : structured array
+        See `surv`.
     risk : array-like
         Log hazard ratios, such as a model's ``predict``.
     refit : bool
         False fixes :math:`s = 1`: that judges order and scale together, and can be negative. True
         uses the `calibration_slope`: that is never negative, and is blind to the sign of the index.
     rescale : bool
-        Divide by the largest possible value, :math:`1 - \exp(2 \ell(0) / m)`.
+        Divide by the largest possible value, :math:`1 - \exp(2 \ell(0) / N)`.
     ties : {"efron", "breslow"}
 
     Examples
@@ -74,10 +82,11 @@ def nagelkerke_r2(
 
 
 def calibration_slope(y: Any, risk: Any, ties: str = "efron") -> float:
-    """The Cox coefficient of a prognostic index on new patients (:ref:`chapter 5 <ch-superpc>`).
+    r"""The Cox coefficient of a prognostic index on new patients (:ref:`chapter 5 <ch-superpc>`).
 
-    1 is right; less means that the index exaggerates, as an overfitted one does. It is 0 for a
-    constant index, and infinite for one that orders the events perfectly.
+    It is the :math:`s` that maximises :math:`\ell(s \cdot \text{risk})`. 1 is right; less means
+    that the index exaggerates, as an overfitted one does. It is 0 for a constant index, and
+    infinite for one that orders the events perfectly. The arguments are as in `nagelkerke_r2`.
 
     Examples
     --------

@@ -36,6 +36,8 @@ class RidgeCox(TunedCox):
     Attributes
     ----------
     coef_, ridge_, null_model_, converged_
+        A log hazard ratio for each column; the penalty used; whether the genes were left out;
+        and whether the final fit has a maximum.
     cv_results_ : DataFrame
         For the null model and each setting tried: ``cvl``, and its ``gain`` over the null model.
         A setting whose fit diverged in some fold is not chosen.
