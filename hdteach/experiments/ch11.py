@@ -60,8 +60,8 @@ def bayes_rule(estimates: Array, n: float, prior: Prior) -> Array:
     "balance a heavy tail to have the same median.",
     alt="Left: a bell-shaped density and three densities with two humps. Right: the probability "
     "of an effect smaller than x, on logarithmic axes.",
-    tau=Slider("piMOM's scale τ", [0.05, 0.1, 0.25, 0.5], extra=[1.0]),
-    r=Slider("Shape r", [1, 2, 3, 5]),
+    tau=Slider("piMOM's scale τ", [0.1, 0.25, 0.5], extra=[0.05, 1.0]),
+    r=Slider("Shape r", [1, 2, 3], extra=[5]),
 )
 def prior_shapes(tau: float = 0.25, r: int = 1) -> Figure:
     fig, (left, right) = panels(2)
@@ -106,7 +106,7 @@ def _evidence_curves(z: float, tau: float | None) -> tuple[Array, dict[str, Arra
     alt="Log Bayes factors against sample size. Left: four falling curves, two of which plunge. "
     "Right: four horizontal lines.",
     z=Slider("The null gene's |z|", [0.0, 0.67, 2.0, 3.0], extra=[4.0]),
-    tau=Slider("piMOM's fixed τ", [0.005, 0.02, 0.1, 0.25], extra=[1.0]),
+    tau=Slider("piMOM's fixed τ", [0.005, 0.02, 0.25], extra=[0.1, 1.0]),
 )
 def null_evidence(z: float = 0.67, tau: float = 0.02) -> Figure:
     fig, axes = panels(2)
@@ -131,8 +131,8 @@ def null_evidence(z: float = 0.67, tau: float = 0.02) -> Figure:
     "that is below the prior's mode. Here λ = √(log n / n), the threshold of BIC.",
     alt="Left: two penalties that rise from zero and level off, and one that falls from infinity "
     "to a minimum. Right: the three estimates against the least squares estimate.",
-    n=Slider("Sample size n", [25, 50, 100, 400], extra=[1600]),
-    tau=Slider("Scale τ", [0.02, 0.1, 0.25, 1.0]),
+    n=Slider("Sample size n", [25, 50, 400], extra=[100, 1600]),
+    tau=Slider("Scale τ", [0.02, 0.25, 1.0], extra=[0.1]),
 )
 def priors_as_penalties(n: int = 50, tau: float = 0.25) -> Figure:
     fig, (left, right) = panels(2)
@@ -171,8 +171,8 @@ def _overlap_curve() -> tuple[Array, Array]:
     "standard error, and slides the whole curve to a quarter of the τ.",
     alt="Left: a narrow normal density, a two-humped prior, and their shaded overlap. Right: the "
     "overlap against tau, a hill that crosses a horizontal threshold.",
-    n=Slider("Patients n", [50, 200, 800, 3200]),
-    tau=Slider("Scale τ", [0.005, 0.02, 0.085, 0.34], extra=[0.001, 1.36]),
+    n=Slider("Patients n", [50, 200, 800], extra=[3200]),
+    tau=Slider("Scale τ", [0.02, 0.085, 0.34], extra=[0.001, 0.005, 1.36]),
 )
 def overlap_rule(n: int = 200, tau: float = 0.085) -> Figure:
     fig, (left, right) = panels(2)

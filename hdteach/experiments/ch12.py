@@ -210,7 +210,7 @@ def one_step_counts(n: int, scale: float) -> dict[tuple[str, str], Array]:
     "studies.",
     alt="Bars for piMOM and the normal prior under two model priors. Left: null genes that would "
     "improve the true model. Right: true genes that are worth keeping.",
-    scale=Slider("τ, as a multiple of the overlap rule's", [0.1, 1.0, 3.0, 10.0], extra=[0.3]),
+    scale=Slider("τ, as a multiple of the overlap rule's", [0.1, 1.0, 10.0], extra=[0.3, 3.0]),
     n=Slider("Patients n", [100, 200]),
 )
 def two_priors(scale: float = 1.0, n: int = 200) -> Figure:

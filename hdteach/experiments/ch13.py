@@ -82,7 +82,7 @@ def _walk(method: str) -> list[Model]:
     question="Both searches prefer probable models. If each runs for long enough, will the share "
     "of its time in a model approach that model's posterior probability?",
     caption="The chain's shares settle on the probabilities. Those of S5 settle somewhere else, "
-    "and more steps do not help.",
+    "and no number of steps removes the error.",
     alt="Bars for exact probabilities and dots for shares of visits: on the left for the eight "
     "best models, and on the right for the ten genes.",
     method=Slider("Search", ["Markov chain", "S5"]),
