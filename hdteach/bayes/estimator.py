@@ -31,9 +31,10 @@ AVERAGED = 200  # the most probable models, which predictions are averaged over
 class NonLocal(SparseModel):
     r"""Bayesian gene selection with a non-local prior (:ref:`chapter 13 <ch-search>`).
 
-    A model is a set of genes. Its posterior is its `log_marginal` on standardised genes, times its
-    prior. ``get_support()`` and ``coef_`` describe the highest-posterior model. It predicts like a
-    regressor, a classifier or `CoxPH`, according to the family.
+    A model M is a set of genes, with posterior :math:`\pi(M \mid y) \propto m(M)\,\pi(M)`. Here
+    :math:`\log m` is `log_marginal` on standardised genes, and :math:`\pi(M)` is the model prior.
+    ``get_support()`` and ``coef_`` describe the highest-posterior model. The estimator predicts
+    like a regressor, a classifier or `CoxPH`, according to the family.
 
     Give it all the genes. The model prior allows for the number that it sees, so after a filter
     that used the outcome it takes chance survivors for real effects.
@@ -68,7 +69,11 @@ class NonLocal(SparseModel):
 
     Attributes
     ----------
-    coef_, intercept_, average_coef_, prior_, family_
+    coef_, intercept_, family_
+    average_coef_ : array
+        The coefficients averaged over the leading models. Like ``coef_``, they are in X's units.
+    prior_ : PiMOM, PMOM, PeMOM or NormalPrior
+        The prior that was used, with its tau.
     inclusion_ : array
         Each gene's posterior probability among the models that were scored. That is exact under
         enumeration; otherwise it overstates the leaders, since most poor models are never scored.

@@ -122,6 +122,7 @@ def log_marginal(
     Parameters
     ----------
     X, y
+        The model's genes, samples by genes, and the outcome.
     family : {"gaussian", "logistic", "cox"}, optional
         As in `penalized_path`.
     prior : PiMOM, PMOM, PeMOM or NormalPrior

@@ -79,7 +79,8 @@ class PiMOM(Prior):
     r"""The product inverse moment prior (:ref:`chapter 11 <ch-priors>`).
 
     Its density is :math:`\tau^{r/2} |b|^{-(r+1)} e^{-\tau/b^2} / \Gamma(r/2)`, with modes at
-    :math:`\pm\sqrt{2\tau/(r+1)}`. For :math:`r = 1` its tails are like the Cauchy's.
+    :math:`\pm\sqrt{2\tau/(r+1)}`. For :math:`r = 1` its tails are like the Cauchy's. `tau` is a
+    squared scale, which `NonLocal` chooses if it is None, and `r` is the shape.
 
     Examples
     --------
@@ -105,6 +106,8 @@ class PiMOM(Prior):
 class NormalPrior(Prior):
     r"""The local prior :math:`N(0, \tau)` (:ref:`chapter 11 <ch-priors>`).
 
+    `tau` is the variance. If it is None, `NonLocal` matches the median effect size to piMOM's.
+
     Examples
     --------
     >>> round(NormalPrior().matched(PiMOM(0.25)).tau, 3)
@@ -129,7 +132,7 @@ class PMOM(Prior):
     r"""The product moment prior (:ref:`chapter 11 <ch-priors>`).
 
     Its density is :math:`(b^2/\tau)^r N(b; 0, \tau) / (2r - 1)!!`, with modes at
-    :math:`\pm\sqrt{2 r \tau}`.
+    :math:`\pm\sqrt{2 r \tau}`. `tau` and `r` are the squared scale and the shape, as in `PiMOM`.
 
     Examples
     --------
@@ -156,7 +159,7 @@ class PeMOM(Prior):
     r"""The product exponential moment prior (:ref:`chapter 11 <ch-priors>`).
 
     Its density is :math:`e^{\sqrt2 - \tau/b^2} N(b; 0, \tau)`, with modes at
-    :math:`\pm 2^{1/4} \sqrt\tau`.
+    :math:`\pm 2^{1/4} \sqrt\tau`. `tau` is the squared scale, as in `PiMOM`.
 
     Examples
     --------

@@ -24,8 +24,10 @@ def overlap(prior: Prior, sd: float) -> float:
 def overlap_tau(sd: float, p: int, r: float = 1) -> float:
     r"""The tau at which `PiMOM` overlaps :math:`N(0, \text{sd}^2)` by :math:`1/\sqrt p`.
 
-    It is proportional to sd squared, so it shrinks like :math:`1/n`. Fewer than four genes count as
-    four. See :ref:`chapter 11 <ch-priors>`.
+    The overlap is :math:`\int \min\{\pi(b), N(b; 0, \text{sd}^2)\}\,db`. `sd` is the standard error
+    of a null gene's coefficient, `p` the number of genes (fewer than four count as four), and `r`
+    the prior's shape. The result is proportional to sd squared, so it shrinks like :math:`1/n`.
+    See :ref:`chapter 11 <ch-priors>`.
 
     Examples
     --------

@@ -19,8 +19,9 @@ Model = tuple[int, ...]  # its genes' column numbers, in increasing order
 def log_model_prior(k: Any, p: int, a: float = 1, b: float = 1) -> Any:
     r"""The log beta-binomial prior of one model with k of p genes.
 
-    It is :math:`B(a + k, b + p - k) / B(a, b)`: each gene enters with a common probability, which
-    is Beta(a, b). See :ref:`chapter 12 <ch-marginal>`.
+    The prior is :math:`B(a + k, b + p - k) / B(a, b)`: genes enter with a common probability, which
+    is Beta(a, b). `k` may be an array. The prior of the size k is :math:`\binom pk` times larger.
+    See :ref:`chapter 12 <ch-marginal>`.
 
     Examples
     --------
