@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from hdteach.core.checks import check_choice
-from hdteach.data.cells import distinct
+from hdteach.data.cells import distinct, folded
 from hdteach.data.clinical import Outcome, join, take_outcome, without_clinical
 from hdteach.data.dataset import Dataset
 from hdteach.data.expression import matrix
@@ -79,6 +79,8 @@ def read_dataset(
     table, samples = _expression_table(path, encodings[0], sheets[0])
     report, genes_in = Report(), genes_in if samples is None else "rows"
     if patients is not None:
+        if samples is None:  # a series may hold the outcome itself
+            outcome.columns(pd.DataFrame(columns=distinct(patients.header)), patients.name)
         cells, place = _identify(table, patients, outcome, id_column, genes_in, report)
         cells = cells if samples is None else _with_characteristics(cells, samples)
         return _assemble(path, table, place, cells, patients, outcome, report)
@@ -165,7 +167,8 @@ def _identify(
 ) -> tuple[pd.DataFrame, int | None]:
     """The clinical table indexed by sample id, and where those ids are in the expression table."""
     cells = patients.body.set_axis(distinct(patients.header), axis=1)
-    columns = outcome.columns(cells, patients.name)
+    asked = {folded(name) for name in (outcome.time, outcome.event, outcome.label) if name}
+    columns = [name for name in cells if folded(name) in asked]
     if id_column is not None:
         candidates = cells[[find_column(cells, id_column, "id_column", patients.name)]]
     elif (candidates := cells.drop(columns=columns)).empty:
