@@ -53,7 +53,8 @@ class CRKnockoff(Selector):
 
     A random part of the patients screens the genes down to :math:`d`. The knockoff+ filter then
     tests those on the other patients. The outcome may be censored, binary or continuous. Print
-    ``summary()`` to see what the result does and does not claim.
+    ``summary()`` to see what the result does and does not claim. With one draw, it selects the
+    genes with :math:`W_j \ge T`, from `knockoff_statistics` and `knockoff_threshold`.
 
     Parameters
     ----------
@@ -90,7 +91,9 @@ class CRKnockoff(Selector):
         For the tested genes; ``W_`` is the mean over draws.
     threshold_ : float
         For one draw. It is infinite when nothing is selected.
-    screening_rows_, testing_rows_, family_
+    screening_rows_, testing_rows_ : arrays
+        The row numbers of the two parts.
+    family_ : str
 
     Examples
     --------

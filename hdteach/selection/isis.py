@@ -17,7 +17,8 @@ class ISIS(Penalized):
 
     It takes the :math:`2d/3` genes with the largest score tests and selects among them. It then
     refills the list to :math:`d` with the genes that add most to the selection, and repeats until
-    a selection recurs or fills the list.
+    a selection recurs or fills the list. A gene is judged by its score test :math:`U_j^2/I_j` for
+    joining the model of those already selected.
 
     Parameters
     ----------
@@ -36,7 +37,7 @@ class ISIS(Penalized):
     Attributes
     ----------
     n_features_
-        And those of `Penalized`, from the last round.
+        The final :math:`d`. The attributes of `Penalized` come from the last round.
     rounds_ : list
         For each round, the column numbers that were screened in, and those selected.
 

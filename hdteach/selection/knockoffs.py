@@ -62,12 +62,14 @@ def make_knockoffs(
     Parameters
     ----------
     X
+        Samples by :math:`d` genes.
     s : {"entropy", "sdp", "equi"}
         See `knockoff_s`.
     construction : {"fixed", "second-order"}
         "fixed" meets the equations exactly, and needs :math:`n \ge 2d + 1`. "second-order" meets
         them on average, by treating the sample covariance as the true one.
     random_state
+        The knockoffs are random. Fix the seed before you look at a result.
 
     Returns
     -------
@@ -118,6 +120,11 @@ def knockoff_statistics(
     random_state
         The pairs are swapped at random before the fit, and back after it.
 
+    Returns
+    -------
+    array
+        W, for `knockoff_threshold`. A large positive entry is evidence that its gene matters.
+
     Examples
     --------
     >>> X = np.random.default_rng(0).normal(size=(50, 3))
@@ -144,6 +151,7 @@ def knockoff_threshold(W: Any, fdr: float, plus: bool = True) -> float:
     It is the smallest nonzero :math:`|W_j|` at which
     :math:`(1 + \#\{W_j \le -t\}) / \max(1, \#\{W_j \ge t\})` is at most `fdr`, and infinite if
     there is none. ``plus=False`` drops the 1, and with it the control of the false discovery rate.
+    `W` holds one statistic for each gene, as from `knockoff_statistics`.
 
     Examples
     --------

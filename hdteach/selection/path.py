@@ -24,7 +24,7 @@ LEG = 4  # lambdas that are fitted between two checks of all the genes
 
 @dataclass(frozen=True, eq=False)
 class Path:
-    """A penalised fit at each lambda.
+    """The result of `penalized_path`: a fit at each lambda (:ref:`chapter 7 <ch-penalties>`).
 
     Attributes
     ----------
@@ -35,6 +35,7 @@ class Path:
     stopped : str
         Why the path ended before the last lambda; empty if it did not.
     genes : Index or None
+        The names of the columns of `coef`.
     """
 
     lambdas: Array
@@ -204,9 +205,12 @@ def penalized_path(
     Parameters
     ----------
     X, y
+        Samples by genes, and an outcome: numbers, two classes, or `surv`.
     family : {"gaussian", "logistic", "cox"}, optional
         By default Cox for a survival outcome, logistic for two values, and otherwise Gaussian.
     penalty : {"lasso", "scad", "mcp"}
+        The slope :math:`P'_\lambda(t)` is :math:`\lambda`; the lesser of that and
+        :math:`(\gamma\lambda - t)_+/(\gamma - 1)`; or :math:`(\lambda - t/\gamma)_+`.
     lambdas : array-like, optional
         They are taken largest first. By default, 100 values down from the one that selects nothing.
     gamma : float, optional
@@ -214,6 +218,7 @@ def penalized_path(
     standardize : bool
         False penalises the genes on their own scale.
     ties : {"efron", "breslow"}
+        How a Cox likelihood treats tied event times.
 
     Returns
     -------

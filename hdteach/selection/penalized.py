@@ -43,7 +43,9 @@ class Penalized(SparseModel):
     Attributes
     ----------
     coef_, intercept_, lambda_, family_
+        The chosen fit. Its coefficients are penalised, and on the genes' own scale.
     path_ : Path
+        The fits at every :math:`\lambda`.
     tuning_ : DataFrame
         By :math:`\lambda`: the ``criterion``, its ``se`` for cross-validation, and ``n_genes``.
 

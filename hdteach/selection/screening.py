@@ -111,6 +111,7 @@ def screening_scores(X: Any, y: Any, method: str | None = None) -> Any:
     Parameters
     ----------
     X, y
+        Samples by genes, and an outcome: numbers, two classes, or `surv`.
     method : str, optional
         By default "cr-imputed" for a survival outcome, and otherwise "score".
 
@@ -147,6 +148,7 @@ def fast_statistics(X: Any, y: Any) -> pd.DataFrame:
     With :math:`\bar x(t)` the mean over the risk set, ``d`` sums :math:`x_i - \bar x(Y_i)` over the
     events and ``B`` sums its square. ``D`` integrates the risk set's sum of squares over time. X is
     used as given. The variants rank by :math:`|d|`, :math:`d^2/B`, :math:`|d/D|` and :math:`d^2/D`.
+    The result has a row for each gene, and these three columns. y comes from `surv`.
 
     Examples
     --------
@@ -174,12 +176,14 @@ class Screen(Selector):
     Parameters
     ----------
     method : str, optional
+        As in `screening_scores`.
     n_features : int, optional
-        By default :math:`\lfloor n / \log n \rfloor`.
+        How many genes to keep. By default :math:`\lfloor n / \log n \rfloor`.
 
     Attributes
     ----------
-    scores_
+    scores_ : array
+        Every gene's statistic.
 
     Examples
     --------

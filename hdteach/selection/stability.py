@@ -39,6 +39,9 @@ def selection_frequencies(
     luck; a list made by cutting it has no false discovery rate. The result does not depend on
     `n_jobs`. See :ref:`chapter 10 <ch-crknockoff>`.
 
+    `selector` is an estimator or pipeline with ``get_support`` and a ``random_state``. It is fitted
+    to X and y `n_repeats` times, and the result is a Series by gene.
+
     Examples
     --------
     >>> from hdteach import CRKnockoff, simulate
