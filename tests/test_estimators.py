@@ -211,8 +211,6 @@ def test_a_separating_gene_is_used_or_named(model, X, y):
         assert any("perfect" in str(w.message) for w in caught)
     if hasattr(model, "get_support") and not isinstance(model, hd.CRKnockoff):  # it needs several
         named = any("perfect " in str(w.message) for w in caught)
-        if isinstance(model, hd.SuperPCCox) and not (named or model.get_support()[-1]):
-            pytest.xfail("falls back to the null model without naming the gene")
         assert named or model.get_support()[-1]
 
 

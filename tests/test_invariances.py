@@ -108,8 +108,6 @@ def test_a_finite_answer_or_an_error_of_our_own(model, kind):
         result = output(clone(model).fit(X, y[: len(X)]), X)
     except ValueError as error:
         last = traceback.extract_tb(error.__traceback__)[-1]
-        if isinstance(model, hd.ScreenedLasso) and "concatenate" in str(error):
-            pytest.xfail("with no gene that varies, the error is NumPy's")
         assert Path(last.filename).is_relative_to(Path(hd.__file__).parent), error
         assert last.line.startswith("raise"), error
     else:

@@ -16,7 +16,8 @@ def blocks(p: int, size: int) -> Iterator[slice]:
 
 def gene_products(R: Array, Xt: Array) -> Array:
     """R X for a few rows R, given X'. Each block of genes is read from memory only once."""
-    return np.hstack([R @ Xt[block].T for block in blocks(len(Xt), _block_size(R.shape[1], 32))])
+    size = _block_size(R.shape[1], 32)
+    return np.hstack([R @ Xt[block].T for block in blocks(max(len(Xt), 1), size)])
 
 
 def gene_scores(at: Expansion, X: Array, C: Array) -> tuple[Array, Array]:

@@ -17,6 +17,7 @@ from hdteach.data.probes import read_annotation, symbols_of
 from hdteach.data.reading import read_geo
 
 __all__ = [
+    "fetch_breast",
     "fetch_dlbcl",
     "fetch_escc",
     "fetch_geo",
@@ -72,6 +73,20 @@ def load_dlbcl(outcome: str = "survival", unclassified: bool | None = None) -> D
     clinical = clinical.join(facts[["regimen", "subtype"]])
     X.index = clinical.index = pd.Index(facts["gsm"], name="sample")
     return _lymphoma("dlbcl", X, clinical, outcome, unclassified)
+
+
+def fetch_breast() -> Dataset:
+    """The survival paper's breast data, 78 by 4751 (:ref:`data card <data-breast-full>`).
+
+    The outcome is months to distant metastasis. It is downloaded once, like `fetch_lung`.
+    """
+    from hdteach.data.download import breast_fields
+
+    fields = breast_fields()
+    X = pd.DataFrame(np.asarray(fields["x"]), columns=fields["gene_info"].tolist())
+    X = X.rename_axis(index="sample", columns="gene")
+    columns = {"time": fields["survival_time"], "event": fields["survival_status"] == 1}
+    return _dataset("breast-full", X, pd.DataFrame(columns, index=X.index))
 
 
 def fetch_lung() -> Dataset:

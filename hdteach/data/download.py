@@ -5,6 +5,7 @@ import re
 import tempfile
 from http.client import HTTPException
 from pathlib import Path
+from typing import Any
 from urllib.error import HTTPError
 from urllib.request import urlopen
 
@@ -23,6 +24,11 @@ LUNG_FILES = {
     "beer.exprs": "03bc647a2945809013d42b08f193d97d086bec908f2572ff88cdcb8f286efcb0",
     "beer.survival": "5be21d8e41c8d2579fe3798fad5941cacadacf6c8cff3576a15f5455742d6cd0",
 }
+BREAST_URL = (
+    "https://raw.githubusercontent.com/dajmcdon/suffpcr/cbdcce5f0b916468238a3c67fabb84bc27344808"
+    "/data/vantveer.rda"
+)
+BREAST_SHA256 = "1d45fa293be04ab0823baa15b4a6a08484ea8042da780020767b5b0e3b31e7a2"
 
 
 def cache() -> Path:
@@ -45,6 +51,11 @@ def lung_tables() -> list[pd.DataFrame]:
     """The expression values, probe sets by patients, and the survival table."""
     paths = {name: download(f"{LUNG_URL}/{name}.rda", sha) for name, sha in LUNG_FILES.items()}
     return [rdata.read_rda(path, default_encoding="ascii")[name] for name, path in paths.items()]
+
+
+def breast_fields() -> dict[str, Any]:
+    """The R list that holds the values, gene names, times and status."""
+    return rdata.read_rda(download(BREAST_URL, BREAST_SHA256), default_encoding="ascii")["vantveer"]
 
 
 def geo_series(accession: str, platform: str | None = None) -> Path:

@@ -15,6 +15,7 @@ from hdteach.core.linalg import centre
 from hdteach.core.newton import newton
 from hdteach.core.outcome import check_survival
 from hdteach.survival.base import CoxModel
+from hdteach.survival.marginal import separating
 
 Setting = dict[str, Any]
 
@@ -157,16 +158,23 @@ class TunedCox(CoxModel):
         best = int(np.argmax(usable.round(9)))  # a tie goes to the simpler model
         if self.min_gain is None or usable[best] > self.min_gain + 1e-9:
             return grid[best]
-        warnings.warn(
-            f"{type(self).__name__} fell back to the null model, which uses no genes: the best "
-            f"setting changed the cross-validated log-likelihood by {usable[best]:+.2f}, and "
-            f"min_gain asks for more than {self.min_gain:g}."
-            + f" {np.sum(~finite)} settings ordered a fold's events perfectly, and were not judged."
-            * (not finite.all()),
-            NullModelWarning,
-            stacklevel=3,
-        )
+        self._explain_null(X, y, usable[best], np.sum(~finite))
         return self._null
+
+    def _explain_null(self, X: Array, y: Array, gain: float, diverged: int) -> None:
+        message = f"{type(self).__name__} fell back to the null model, which uses no genes."
+        if np.isfinite(gain):
+            message += (
+                f" The best setting changed the cross-validated log-likelihood by {gain:+.2f}, and "
+                f"min_gain asks for more than {self.min_gain:g}."
+            )
+        if diverged:
+            message += (
+                f" {diverged} settings ordered a fold's events perfectly, and were not judged."
+            )
+            if len(genes := self._genes()[separating(X, Cox(y, self.ties).risk)]):
+                message += f" Check that {listing(genes)} is not derived from the outcome."
+        warnings.warn(message, NullModelWarning, stacklevel=4)
 
     def _training(self, X: Array, y: Array) -> Training:
         likelihood = Cox(y, self.ties)

@@ -103,3 +103,11 @@ def test_the_real_lung_files_match_their_checksums_and_card(served, monkeypatch)
     monkeypatch.setenv("HDTEACH_DATA", str(REAL))
     data = hd.datasets.fetch_lung()
     assert data.X.shape == (86, 7129) and data.y["event"].sum() == 24 and not served["requests"]
+
+
+@pytest.mark.skipif(not (REAL / "vantveer.rda").exists(), reason="no local copy of the breast data")
+def test_the_papers_breast_data_are_the_installed_patients(monkeypatch):
+    monkeypatch.setenv("HDTEACH_DATA", str(REAL))
+    full, installed = hd.datasets.fetch_breast(), hd.datasets.load_breast()
+    assert full.X.shape == (78, 4751) and np.array_equal(full.y["event"], installed.y["event"])
+    assert np.sum(abs(full.y["time"] - 12 * installed.y["time"]) > 1.05) == 2
