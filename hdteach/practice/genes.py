@@ -4,42 +4,69 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc
 
-from hdteach.core.checks import check_count, check_paired
+from hdteach.core.checks import Array, check_count, check_paired
+from hdteach.core.families import Outcome
 from hdteach.core.folds import own_stream
-from hdteach.core.linalg import centre, spread
+from hdteach.core.linalg import spread
 from hdteach.practice.patients import one_each
-from hdteach.practice.prepare import filled, usable_spread
-from hdteach.practice.validation import patient_folds, two_class_or_survival
-from hdteach.reduction.gene_tests import benjamini_hochberg, welch_t
-from hdteach.survival.marginal import marginal_cox
+from hdteach.practice.prepare import usable_spread
+from hdteach.practice.validation import id_codes, patient_folds, two_class_or_survival
+from hdteach.practice.within import centred_within, class_tests, survival_tests
+from hdteach.reduction.gene_tests import benjamini_hochberg
 
 
-def _independent(X: pd.DataFrame, y: Any, patients: Any) -> tuple[pd.DataFrame, Any]:
-    """One sample for each patient, and the usable genes with their gaps filled."""
+def _independent(
+    X: pd.DataFrame, y: Any, patients: Any, batch: Any
+) -> tuple[pd.DataFrame, Outcome, Array]:
+    """One sample for each patient, and the usable genes, centred within their batches."""
     check_paired(X, y, X.shape)
-    rows = one_each(y, patients)
+    outcome, rows = two_class_or_survival(y), one_each(y, patients)
+    batch = np.zeros(len(X), dtype=int) if batch is None else id_codes(batch, y, "batch")
+    share = pd.Series(outcome.strata[rows]).groupby(batch[rows]).transform("mean").to_numpy()
+    rows = rows[(share > 0) & ((share < 1) | (outcome.family == "cox"))]  # the rest say nothing
+    if not rows.size:
+        raise ValueError("No batch holds both classes, so nothing can tell class from batch.")
     values = X.to_numpy(dtype=float)[rows]
-    usable = usable_spread(values) > 0
-    genes = pd.DataFrame(filled(values[:, usable])[0], columns=X.columns[usable])
-    return genes, two_class_or_survival(y).y[rows]
+    centred = centred_within(values, batch[rows])
+    usable = (usable_spread(values) > 0) & (usable_spread(centred) > 0)
+    if not usable.any():
+        raise ValueError("Every gene is constant within batches, or has too many gaps.")
+    genes = pd.DataFrame(centred[:, usable], columns=X.columns[usable])
+    return genes, outcome.take(rows), batch[rows]
 
 
-def gene_table(X: pd.DataFrame, y: Any, patients: Any) -> pd.DataFrame:
-    """Test every usable gene on its own, with one sample for each patient.
+def gene_table(X: pd.DataFrame, y: Any, patients: Any, batch: Any = None) -> pd.DataFrame:
+    """Test every usable gene on its own (:ref:`chapter 14 <ch-own-data>`).
 
-    ``effect`` is the second class's mean minus the first's, with Welch's test; or the log hazard
-    ratio for one unit, with the likelihood-ratio test. ``p_bh`` allows for all the genes tested.
-    Nothing is adjusted for covariates or batch. See :ref:`chapter 14 <ch-own-data>`.
+    It uses one sample for each patient, compares patients only within a batch, and fills a gap
+    with its batch's mean. Nothing is adjusted for other covariates.
+
+    Parameters
+    ----------
+    X, y
+        Samples by genes on a log scale, and two classes or a survival outcome.
+    patients, batch : array-like
+        Each sample's patient, and its batch if there are any.
+
+    Returns
+    -------
+    DataFrame
+        By gene, the smallest ``p`` first. ``effect`` is the second class minus the first, and
+        ``p`` the larger of the pooled and Welch p-values. For survival they are the log hazard
+        ratio for one unit, and its likelihood-ratio test. ``p_bh`` allows for all the genes.
+
+    Examples
+    --------
+    >>> X = pd.DataFrame({"TP53": [1.0, 2.0, 3.0, 4.0, 11.0, 13.0]})
+    >>> table = gene_table(X, [0, 0, 1, 1, 0, 1], range(6), batch=list("aaaabb"))
+    >>> table["effect"].round(6).to_dict()
+    {'TP53': 2.0}
     """
-    X, y = _independent(X, y, patients)
-    if y.dtype.names:
-        fits = marginal_cox(X, y)
-        effect, p = fits["coef"].where(fits["converged"]), chdtrc(1, fits["lrt"])
-    else:
-        effect, p = X[y == 1].mean() - X[y == 0].mean(), welch_t(X, y)["p"]
-    table = pd.DataFrame({"effect": effect, "p": p, "p_bh": benjamini_hochberg(p)})
+    X, outcome, batch = _independent(X, y, patients, batch)
+    tests = survival_tests if outcome.family == "cox" else class_tests
+    effect, p = tests(X.to_numpy(), outcome.y, batch)
+    table = pd.DataFrame({"effect": effect, "p": p, "p_bh": benjamini_hochberg(p)}, X.columns)
     return table.rename_axis("gene").sort_values("p", kind="stable")
 
 
@@ -50,19 +77,32 @@ def list_stability(
     size: int = 50,
     n_splits: int = 20,
     random_state: Any = 0,
+    batch: Any = None,
 ) -> tuple[pd.Series, pd.Series]:
-    """Split the patients in half repeatedly, and list each half's `size` best genes.
+    """Split the patients in half `n_splits` times, and list each half's `size` best genes.
 
-    Genes are ranked by their correlation with the residual of the model without genes. Returns the
-    share of the lists that hold each gene, and the number of genes common to each split's lists.
+    Genes are centred within batches, and ranked by their correlation with the residual of the
+    model without genes. The data are as in `gene_table`. See :ref:`chapter 14 <ch-own-data>`.
+
+    Returns
+    -------
+    frequency, common : Series
+        The share of the lists that hold each gene, and the number that each split's lists share.
+
+    Examples
+    --------
+    >>> X, y = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 99))), np.arange(40) % 2
+    >>> frequency, common = list_stability(X.assign(real=y), y, range(40), size=1)
+    >>> float(frequency["real"]), float(common.mean())
+    (1.0, 1.0)
     """
-    X, y = _independent(X, y, patients)
-    outcome, values, rng = two_class_or_survival(y), X.to_numpy(), own_stream(random_state)
+    X, outcome, batch = _independent(X, y, patients, batch)
+    values, rng = X.to_numpy(), own_stream(random_state)
     listed = np.zeros((check_count("n_splits", n_splits), 2, X.shape[1]), dtype=bool)
     for lists in listed:
-        half = patient_folds(y, np.arange(len(y)), 2, rng)
+        half = patient_folds(outcome.y, np.arange(len(X)), 2, rng)
         for v in 0, 1:
-            genes = centre(values[half == v])[0]
+            genes = centred_within(values[half == v], batch[half == v])
             residual = outcome.take(half == v).likelihood(np.zeros(len(genes))).gradient
             strength = np.abs(residual @ genes) / spread(genes)
             lists[v, np.argsort(-strength)[: check_count("size", size)]] = True

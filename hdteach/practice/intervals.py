@@ -9,7 +9,7 @@ from scipy.special import ndtri, stdtrit
 
 from hdteach.core.checks import Array, check_choice
 from hdteach.core.families import Outcome
-from hdteach.practice.validation import HeldOut, patient_codes, scarcest, two_class_or_survival
+from hdteach.practice.validation import HeldOut, id_codes, scarcest, two_class_or_survival
 
 REUSE = 2.0  # each patient both trains and tests, which on noise doubles the variance
 
@@ -54,10 +54,21 @@ def _wilson(share: float, size: float) -> tuple[float, float]:
 def concordance_intervals(results: Mapping[str, HeldOut], y: Any, patients: Any) -> pd.DataFrame:
     """By model: the held-out AUC or concordance, with an approximate 95% interval.
 
-    The variance is twice that of a jackknife over patients. That is about right for noise, and
-    cautious for a strong signal. See :ref:`chapter 14 <ch-own-data>`.
+    `results` maps names to results of `out_of_fold`. The interval is for the procedure's mean
+    score in studies like this one. Its variance is twice that of a jackknife over patients, which
+    is about right for noise, and cautious for a strong signal. See :ref:`chapter 14 <ch-own-data>`.
+
+    Examples
+    --------
+    >>> from hdteach import LDA, practice
+    >>> y = np.arange(40) % 2
+    >>> X = np.random.default_rng(0).normal(5 * y[:, None], size=(40, 2))
+    >>> results = {"LDA": practice.out_of_fold(LDA(), X, y, range(40))}
+    >>> concordance_intervals(results, y, range(40)).round(2)
+         estimate  lower  upper
+    LDA       1.0   0.89    1.0
     """
-    outcome, patient = two_class_or_survival(y), patient_codes(patients, y)
+    outcome, patient = two_class_or_survival(y), id_codes(patients, y)
     most, rows = 3 * scarcest(outcome, patient), {}
     for name, held in results.items():
         share, without = jackknife(held, outcome, patient)
@@ -72,9 +83,23 @@ def concordance_intervals(results: Mapping[str, HeldOut], y: Any, patients: Any)
 def paired_differences(
     results: Mapping[str, HeldOut], y: Any, patients: Any, baseline: str
 ) -> pd.DataFrame:
-    """By model: its gain over the baseline on the same pairs, with an approximate 95% interval."""
+    """By model: its gain over the baseline on the same pairs, with an approximate 95% interval.
+
+    As `concordance_intervals`, with the jackknife applied to the difference from the model named
+    `baseline`. If no patient moves that difference, as when a model falls back on the baseline,
+    the limits are NaN. See :ref:`chapter 14 <ch-own-data>`.
+
+    Examples
+    --------
+    >>> from hdteach import LDA, practice
+    >>> y = np.arange(80) % 2
+    >>> X = np.random.default_rng(0).normal(np.outer(y, [0, 5]))
+    >>> results = {k: practice.out_of_fold(LDA(), X[:, :k], y, range(80)) for k in (1, 2)}
+    >>> bool(paired_differences(results, y, range(80), baseline=1).loc[2, "lower"] > 0)
+    True
+    """
     check_choice("baseline", baseline, results)
-    outcome, patient = two_class_or_survival(y), patient_codes(patients, y)
+    outcome, patient = two_class_or_survival(y), id_codes(patients, y)
     base, base_without = jackknife(results[baseline], outcome, patient)
     t, rows = stdtrit(scarcest(outcome, patient) - 1, 0.975), {}
     for name, held in results.items():
@@ -82,6 +107,7 @@ def paired_differences(
             raise ValueError(f"{name} and {baseline} have different folds, so cannot be paired.")
         if name != baseline:
             share, without = jackknife(held, outcome, patient)
-            half = t * np.sqrt(REUSE * _variance(without - base_without))
+            variance = _variance(without - base_without)
+            half = t * np.sqrt(REUSE * variance) if variance > 1e-20 else np.nan
             rows[name] = share - base + np.array([0, -half, half])
     return pd.DataFrame.from_dict(rows, orient="index", columns=["gain", "lower", "upper"])

@@ -11,7 +11,7 @@ from scipy.sparse.csgraph import connected_components
 from hdteach.core.checks import Array, listing
 from hdteach.core.linalg import centre, spread
 from hdteach.practice.prepare import filled, usable_spread
-from hdteach.practice.validation import patient_codes, two_class_or_survival
+from hdteach.practice.validation import id_codes, two_class_or_survival
 
 SAMPLE_ID = "sample id"  # the name by which the index of the clinical table can be chosen
 PATIENT_WORDS = re.compile(
@@ -19,6 +19,7 @@ PATIENT_WORDS = re.compile(
     r"[\W_]?(id|no|nr|number|code|barcode|name|identifier)?\W?",
     re.IGNORECASE,
 )
+ANY_ID = re.compile(r"(?i:(.*[\W_])?(id|code))|.*[a-z]I[Dd]")  # its numbers measure nothing
 # Ways in which an id holds a patient: a TCGA barcode, 039A or P7_tumour, and P7_2.
 STEMS = [r"^(TCGA.\w\w.\w{4})", r"^(.*\d)[-_. ]?[A-Za-z]+\d?$", r"^(.*\d)[-_.]\d$"]
 
@@ -48,6 +49,13 @@ def find_patients(
         Columns that look like patient ids and are not.
     placeholders : list
         Values of the column, such as "control" or "", whose samples are all from different people.
+
+    Examples
+    --------
+    >>> clinical = pd.DataFrame({"biopsy": ["039A", "039B", "040A"]})
+    >>> X = pd.DataFrame({"TP53": [7.1, 7.3, 8.4]})
+    >>> find_patients(X, clinical, "biopsy", pattern=r"(.*)[AB]")[0].tolist()
+    ['039', '039', '040']
     """
     table = clinical.assign(**{SAMPLE_ID: clinical.index})
     text = table.astype(str).where(table.notna(), "").map(str.strip)
@@ -80,7 +88,8 @@ def _declared(
 def _refuse_if_repeats(name: str, values: pd.Series, ids: pd.Series) -> None:
     """Stop if a column that looks like an id, or its stem, is shared by different patients."""
     named = PATIENT_WORDS.fullmatch(str(name))
-    if not named and pd.to_numeric(values, errors="coerce").notna().mean() > 0.5:
+    numeric = pd.to_numeric(values, errors="coerce").notna().mean() > 0.5
+    if numeric and not named and (name == SAMPLE_ID or not ANY_ID.fullmatch(str(name))):
         return  # a measurement
     for pattern in [None, *STEMS]:
         keys = (values if pattern is None else values.str.extract(pattern)[0]).dropna()
@@ -117,9 +126,14 @@ def look_alikes(X: pd.DataFrame) -> Array:
 def one_each(y: Any, patients: Any) -> Array:
     """One row for each patient, for methods that need independent samples.
 
-    Patients with samples of both classes give them in turn.
+    Patients with samples of both classes give them in turn. See :ref:`chapter 14 <ch-own-data>`.
+
+    Examples
+    --------
+    >>> one_each([0, 0, 1, 1], list("aabc")).tolist()
+    [0, 2, 3]
     """
-    strata, patient = two_class_or_survival(y).strata, patient_codes(patients, y)
+    strata, patient = two_class_or_survival(y).strata, id_codes(patients, y)
     mixed = np.bincount(patient, strata) % np.bincount(patient) > 0
     order = np.lexsort((strata != (np.cumsum(mixed) % 2)[patient], patient))
     return np.sort(order[np.unique(patient[order], return_index=True)[1]])

@@ -20,19 +20,48 @@ from hdteach.survival.ridge import RidgeCox
 
 MAX_MISSING = 0.2  # a gene missing from a larger share of the samples is not used
 MAX_LEVELS = 30
+MAX_CODES = 10  # so few different whole numbers may be the codes of categories
 
 
 def guess_scale(X: pd.DataFrame) -> str:
-    """Whether the values look like "counts", unlogged "intensities" or "log" values."""
+    """Whether the values look like "counts", unlogged "intensities" or "log" values.
+
+    Estimated counts, TPM and FPKM are taken for counts if they hold many zeros or other whole
+    numbers. A doubtful table is an error. See :ref:`chapter 14 <ch-own-data>`.
+
+    Examples
+    --------
+    >>> guess_scale(pd.DataFrame([[0, 12, 950.4]])), guess_scale(pd.DataFrame([[7.1, -0.3]]))
+    ('counts', 'log')
+    """
     values = X.to_numpy(dtype=float)
     values = values[np.isfinite(values)]
-    if values.min() >= 0 and values.max() > 30 and np.all(values == values.round()):
+    whole = np.mean(values == values.round())
+    estimated = whole > 0.2 and np.mean(values > 30) > 0.005
+    if values.min() >= 0 and values.max() > 30 and (whole == 1 or estimated):
         return "counts"
-    return "intensities" if np.mean(values > 30) > 0.005 else "log"  # no real value nears 2**30
+    if np.median(values) > 30:  # no logarithm is so large
+        return "intensities"
+    if np.abs(values).max() > 50:
+        raise ValueError(
+            f"The scale is unclear: the median value is {np.median(values):.3g}, but they run from "
+            f"{values.min():.3g} to {values.max():.3g}. If a number such as -999 marks a gap, "
+            'empty those cells. Otherwise name the scale: "counts", "intensities" or "log".'
+        )
+    return "log"
 
 
 def to_log(X: pd.DataFrame, scale: str) -> pd.DataFrame:
-    """Values on a log2 scale, with infinite ones made missing. No sample affects another."""
+    """Values on a log2 scale, with infinite ones made missing. No sample affects another.
+
+    A `scale` of "counts" gives log2(1 + counts per million), and "intensities" arsinh(x / 2) /
+    log 2, which is nearly log2(x). "log" changes nothing. See :ref:`chapter 14 <ch-own-data>`.
+
+    Examples
+    --------
+    >>> to_log(pd.DataFrame([[0, 7, 999_993]]), "counts").round(1).to_numpy()
+    array([[ 0. ,  3. , 19.9]])
+    """
     check_choice("scale", scale, ["counts", "intensities", "log"])
     X = X.where(np.isfinite(X))
     if scale == "counts":
@@ -46,7 +75,16 @@ def to_log(X: pd.DataFrame, scale: str) -> pd.DataFrame:
 
 
 def clinical_columns(table: pd.DataFrame) -> pd.DataFrame:
-    """Covariates as numbers. Text becomes a 0/1 column for each value, and gaps stay missing."""
+    """Covariates as numbers. Text becomes a 0/1 column for each value, and gaps stay missing.
+
+    Three to ten different whole numbers could be a grade or the codes of subtypes, so they enter
+    both ways. See :ref:`chapter 14 <ch-own-data>`.
+
+    Examples
+    --------
+    >>> list(clinical_columns(pd.DataFrame({"age": [51, 64], "sex": ["f", "m"]})))
+    ['clinical: age', 'clinical: sex = f', 'clinical: sex = m']
+    """
     columns = {}
     for name, values in table.items():
         numbers, levels = pd.to_numeric(values, errors="coerce"), values.dropna().unique()
@@ -54,7 +92,10 @@ def clinical_columns(table: pd.DataFrame) -> pd.DataFrame:
         if len(levels) < 2:
             raise ValueError(f"The covariate {name!r} does not vary; leave it out.")
         if not len(words):
-            columns[f"clinical: {name}"] = numbers.astype(float)
+            columns[f"clinical: {name}"] = numbers = numbers.astype(float)
+            codes = np.unique(numbers.dropna())
+            if 2 < len(codes) <= MAX_CODES and np.all(codes == codes.round()):
+                columns |= _indicators(name, numbers, codes.astype(int))
         elif len(levels) > MAX_LEVELS or len(levels) - len(words) > 5:
             raise ValueError(
                 f"The covariate {name!r} has {len(levels)} different values, with text such as "
@@ -62,9 +103,12 @@ def clinical_columns(table: pd.DataFrame) -> pd.DataFrame:
                 "is a category, merge its rare values."
             )
         else:
-            for level in sorted(levels, key=str):
-                columns[f"clinical: {name} = {level}"] = (values == level).where(values.notna())
+            columns |= _indicators(name, values, sorted(levels, key=str))
     return pd.DataFrame(columns, index=table.index).astype(float)
+
+
+def _indicators(name: Any, values: pd.Series, levels: Any) -> dict[str, pd.Series]:
+    return {f"clinical: {name} = {v}": (values == v).where(values.notna()) for v in levels}
 
 
 def filled(values: Array) -> tuple[Array, Array]:
@@ -97,6 +141,17 @@ class Prepare(TransformerMixin, BaseEstimator):
     Attributes
     ----------
     genes_ : Index
+
+    Notes
+    -----
+    A later step that tunes itself sees a score fitted to all of its inner folds. That tilts the
+    tuning towards the covariates, and cannot touch patients held out of the whole pipeline.
+
+    Examples
+    --------
+    >>> prepare = Prepare().fit(pd.DataFrame({"TP53": [6.0, 8.0], "flat": 1.0}), None)
+    >>> prepare.transform(pd.DataFrame({"TP53": [np.nan, 10.0]})).tolist()
+    [[0.0], [3.0]]
     """
 
     def __init__(self, covariates: Any = (), n_genes: int = 5000) -> None:
@@ -150,7 +205,15 @@ def _light_ridge(y: Any) -> Any:
 
 
 def candidates(y: Any, covariates: Any = (), n_genes: int = 5000) -> dict[str, Pipeline]:
-    """Pipelines that suit the outcome. "Baseline" uses the covariates alone; the rest add genes."""
+    """Pipelines that suit the outcome. "Baseline" uses the covariates alone; the rest add genes.
+
+    Each starts with ``Prepare(covariates, n_genes)``. See :ref:`chapter 14 <ch-own-data>`.
+
+    Examples
+    --------
+    >>> list(candidates([0, 1, 0, 1]))
+    ['Baseline', 'Ridge', 'PLS', 'Lasso']
+    """
     covariates, family = list(covariates), two_class_or_survival(y).family
     score = [0] if covariates else None
     methods: dict[str, list[Any]]

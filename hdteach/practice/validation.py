@@ -7,7 +7,7 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.utils import _safe_indexing
 
-from hdteach.core.checks import Array, check_count, check_outcome, check_paired
+from hdteach.core.checks import Array, check_count, check_outcome, check_paired, check_range
 from hdteach.core.families import Outcome, check_family
 from hdteach.core.folds import own_stream
 
@@ -15,12 +15,16 @@ FEWEST = 6  # patients with an event, or in each class: enough to hold some out 
 
 
 class HeldOut(NamedTuple):
-    """What each sample was given by a model that had not seen its patient: repeats by samples."""
+    """What `out_of_fold` returns. Its arrays are repeats by samples, and `models` the fits."""
 
     fold: Array
     score: Array  # the log odds of the second class, or the prognostic index
     risk: Array  # the probability of the second class, or of an event by the horizon
     models: list[Any]
+
+    def take(self, rows: Any) -> "HeldOut":
+        """The predictions for some of the samples."""
+        return HeldOut(self.fold[:, rows], self.score[:, rows], self.risk[:, rows], self.models)
 
 
 def two_class_or_survival(y: Any) -> Outcome:
@@ -31,10 +35,10 @@ def two_class_or_survival(y: Any) -> Outcome:
     return outcome
 
 
-def patient_codes(patients: Any, y: Any) -> Array:
-    """Each sample's patient as a number 0, 1, ..., in the order of the sorted ids."""
-    check_paired(patients, y, np.shape(patients), "patients")
-    return np.unique(check_outcome(patients, "patients").astype(str), return_inverse=True)[1]
+def id_codes(ids: Any, y: Any, name: str = "patients") -> Array:
+    """Each sample's patient or batch as a number 0, 1, ..., in the order of the sorted ids."""
+    check_paired(ids, y, np.shape(ids), name)
+    return np.unique(check_outcome(ids, name).astype(str), return_inverse=True)[1]
 
 
 def scarcest(outcome: Outcome, patient: Array) -> int:
@@ -53,7 +57,7 @@ def patient_folds(y: Any, patients: Any, n_folds: int = 5, random_state: Any = 0
     >>> patient_folds([0, 0, 0, 0, 1, 1, 1, 1], list("aabbccdd")).tolist().count(0)
     4
     """
-    outcome, patient = two_class_or_survival(y), patient_codes(patients, y)
+    outcome, patient = two_class_or_survival(y), id_codes(patients, y)
     share = np.bincount(patient, outcome.strata) / np.bincount(patient)
     count = min(check_count("n_folds", n_folds, 2), scarcest(outcome, patient), len(share) // 2)
     if count < 2:
@@ -64,7 +68,18 @@ def patient_folds(y: Any, patients: Any, n_folds: int = 5, random_state: Any = 0
 
 
 def fit_nested(model: Any, X: Any, y: Any, patients: Any, random_state: Any = 0) -> Any:
-    """A fitted copy of a model or pipeline, in which every ``cv`` keeps patients whole."""
+    """A fitted copy of a model or pipeline, in which every ``cv`` keeps patients whole.
+
+    The arguments are those of `out_of_fold`. See :ref:`chapter 14 <ch-own-data>`.
+
+    Examples
+    --------
+    >>> from hdteach import Logistic
+    >>> patients = np.arange(40) // 2
+    >>> X = np.random.default_rng(0).normal(size=(40, 5))
+    >>> len(fit_nested(Logistic(ridge=None), X, patients % 2, patients).cv)
+    5
+    """
     model = clone(model)
     if tuned := [name for name in model.get_params() if name.split("__")[-1] == "cv"]:
         fold = patient_folds(y, patients, 5, random_state)
@@ -97,14 +112,29 @@ def out_of_fold(
         For survival, the time at which ``risk`` is given. By default, the median event time.
     n_folds, n_repeats, random_state
         The same values give the same folds, so that models can be compared patient by patient.
+
+    Returns
+    -------
+    HeldOut
+        ``fold``, ``score`` and ``risk``, each repeats by samples, and the fitted ``models``.
+
+    Examples
+    --------
+    >>> from hdteach import LDA
+    >>> patients = np.arange(40) // 2
+    >>> X = np.random.default_rng(0).normal(size=(40, 5))
+    >>> out_of_fold(LDA(), X, patients % 2, patients).risk.shape
+    (1, 40)
     """
     check_paired(X, y, np.shape(X))
-    outcome, patient = two_class_or_survival(y), patient_codes(patients, y)
+    outcome, patient = two_class_or_survival(y), id_codes(patients, y)
     if (few := scarcest(outcome, patient)) < FEWEST:
         kind = "with an event" if outcome.family == "cox" else "in each class"
         raise ValueError(f"Validation needs at least {FEWEST} patients {kind}; there are {few}.")
     if outcome.family == "cox" and horizon is None:
         horizon = float(np.median(outcome.y["time"][outcome.y["event"]]))
+    elif outcome.family == "cox":  # nothing is known of risks after the end of follow-up
+        check_range("horizon", horizon, 0, outcome.y["time"].max())
     rng, repeats = own_stream(random_state), range(check_count("n_repeats", n_repeats))
     fold = np.array([patient_folds(y, patient, n_folds, rng) for _ in repeats])
     held = HeldOut(fold, np.empty(fold.shape), np.empty(fold.shape), [])

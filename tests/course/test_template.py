@@ -38,7 +38,8 @@ def run(folder, **settings):
     lab = nbformat.read(ROOT / "notebooks/14-own-data.ipynb", as_version=4)
     (cell,) = [cell for cell in lab.cells if cell.source.startswith("EXPRESSION =")]
     files = {"EXPRESSION": "counts.csv", "CLINICAL": "clinical.csv"}
-    outcome = {"TIME": None, "LABEL": "=group", "COVARIATES": []}
+    outcome = {"TIME": None, "LABEL": "=group", "CLASSES": ("$well$", "<i>ill</i>")}
+    outcome |= {"COVARIATES": []}
     cell.source += "".join(f"\n{k} = {v!r}" for k, v in (files | outcome | settings).items())
     NotebookClient(lab, timeout=600, resources={"metadata": {"path": folder}}).execute()
     outputs = [output for cell in lab.cells for output in cell.get("outputs", [])]
@@ -61,6 +62,30 @@ def test_a_binary_cohort_with_hostile_names_and_repeated_patients(tmp_path):
     assert not (tmp_path / "example-data").exists()
     top = openpyxl.load_workbook(tmp_path / "genes-2.xlsx").active["A"][1:4]
     assert {(cell.value, cell.data_type) for cell in top} == {(name, "s") for name in HOSTILE}
+
+
+def test_the_cases_are_never_guessed(tmp_path):
+    write_cohort(tmp_path, shift=0.0)
+    with pytest.raises(CellExecutionError, match="Set CLASSES to two of the labels"):
+        run(tmp_path, CLASSES=None)
+
+
+def test_genes_earn_nothing_from_a_batch_or_a_coded_covariate_with_gaps(tmp_path):
+    rng = np.random.default_rng(0)
+    batch, subtype = rng.integers(2, size=150), rng.integers(1, 4, 150)
+    ill = rng.random(150) < 0.1 + 0.4 * batch + 0.4 * (subtype == 2)
+    genes = rng.normal(8, 1, (150, 120)) + np.outer(batch, rng.normal(0, 2, 120))
+    genes[:, :5] += 3 * (subtype == 2)[:, None]
+    ids = pd.Index([f"s{i:03}" for i in range(150)], name="sample")
+    pd.DataFrame(genes, ids).add_prefix("g").T.to_csv(tmp_path / "counts.csv")
+    clinical = {"ill": 1 * ill, "batch": batch, "subtype": np.r_[[np.nan] * 50, subtype[50:]]}
+    pd.DataFrame(clinical, ids).to_csv(tmp_path / "clinical.csv")
+    text = run(tmp_path, LABEL="ill", CLASSES=None, COVARIATES=["subtype"])[1]
+
+    assert "Gain over the covariates, in 100 patients" in text
+    assert "Verdict. The genes are not shown to improve" in text
+    table = pd.read_excel(tmp_path / "genes-1.xlsx", index_col=0)
+    assert (table["p_bh"].drop([f"g{j}" for j in range(5)]) <= 0.1).sum() <= 3
 
 
 def test_repeated_patients_do_not_make_noise_look_good(tmp_path):

@@ -1,5 +1,6 @@
 """Scales, gaps, covariates, patients and the gene table."""
 
+import lifelines
 import numpy as np
 import pandas as pd
 import pytest
@@ -24,6 +25,20 @@ def test_scales_are_recognised_and_logged():
     assert practice.to_log(pd.DataFrame([[-np.inf, 1]]), "log").isna().sum().tolist() == [1, 0]
     with pytest.raises(ValueError, match="s0 have no reads"):
         practice.to_log(counts.mul(np.arange(24), axis=0), "counts")
+
+
+def test_estimated_counts_are_counts_and_a_doubtful_scale_is_refused():
+    logs = 8 + noise()
+    assert practice.guess_scale((2**logs).mask(logs < 7.5, 0)) == "counts"
+    for code in -999, 999:
+        with pytest.raises(ValueError, match="scale is unclear"):
+            practice.guess_scale(logs.mask(logs > 10, code))
+
+
+def test_whole_numbers_may_be_categories():
+    columns = practice.clinical_columns(pd.DataFrame({"subtype": [1, 2, 3, np.nan]}))
+    wanted = [[1, 1, 0, 0], [2, 0, 1, 0], [3, 0, 0, 1], [np.nan] * 4]
+    assert np.array_equal(columns, wanted, equal_nan=True)
 
 
 def test_prepare_learns_from_the_training_rows_and_matches_by_name():
@@ -61,6 +76,7 @@ def test_every_candidate_keeps_a_clinical_signal_among_noise_genes(survival):
     ("name", "values"),
     [
         ("Patient ID", [0, *range(23)]),
+        ("Study ID", np.arange(24) // 2),
         ("who", [f"name {chr(97 + i // 2)}" for i in range(24)]),
         ("Individual", [f"03-{i // 2}{'AB'[i % 2]}" for i in range(24)]),
         ("barcode", [f"TCGA-AB-{1000 + i // 2}-{i % 2}1A" for i in range(24)]),
@@ -111,12 +127,43 @@ def test_one_each_shares_paired_patients_between_the_classes():
 
 
 def test_the_gene_table_counts_each_patient_once():
-    X, y, rows = noise(), np.arange(24) % 2, np.arange(72) // 3
+    X, y, rows = noise(), np.arange(24) < 7, np.arange(72) // 3
     table = practice.gene_table(X.iloc[rows].assign(flat=1.0), y[rows], rows).loc[X.columns]
-    P = stats.ttest_ind(X[y == 1], X[y == 0], equal_var=False).pvalue
+    tests = [stats.ttest_ind(X[y == 1], X[y == 0], equal_var=same) for same in (False, True)]
+    P = np.maximum(*(test.pvalue for test in tests))
     assert np.allclose(table["p"], P) and np.allclose(
         table["p_bh"], stats.false_discovery_control(P)
     )
+
+
+def test_rare_genes_are_not_discovered_in_a_small_class():
+    rng, y = np.random.default_rng(0), np.arange(100) < 10
+    counts = rng.poisson(rng.lognormal(1, 3, 4000) * rng.gamma(3, 1 / 3, (100, 4000)))
+    table = practice.gene_table(practice.to_log(pd.DataFrame(counts), "counts"), y, range(100))
+    assert np.mean(table["p"] <= 0.001) < 0.003
+
+
+def test_class_effects_are_estimated_within_batches():
+    y, batch = np.arange(100) >= 50, np.r_[np.arange(50) >= 40, np.arange(50) < 40]
+    X = noise(100, 2000) + np.outer(batch, np.linspace(-3, 3, 2000))
+    table = practice.gene_table(X, y, X.index, batch).loc[X.columns]
+    design = np.column_stack([y, batch, np.ones(100)])
+    assert np.allclose(table["effect"], np.linalg.lstsq(design, X)[0][0])
+    assert 0.03 < np.mean(table["p"] <= 0.05) < 0.065
+    assert practice.list_stability(X, y, X.index, 20, batch=batch)[1].mean() < 1  # in theory 0.2
+    with pytest.raises(ValueError, match="No batch holds both classes"):
+        practice.gene_table(X, y, X.index, y)
+
+
+def test_hazard_ratios_within_batches_agree_with_lifelines():
+    rng, X, batch = np.random.default_rng(1), noise(60, 3), np.arange(60) % 3
+    time, event = rng.integers(1, 20, 60) * (1 + batch), (rng.random(60) < 0.8) & (batch < 2)
+    table = practice.gene_table(X.add(batch, axis=0), hd.surv(time, event), X.index, batch)
+    for gene in X:
+        frame = X[[gene]].assign(time=time, event=event, batch=batch)
+        cox = lifelines.CoxPHFitter().fit(frame, "time", "event", strata="batch")
+        theirs = cox.params_[gene], cox.log_likelihood_ratio_test().p_value
+        assert np.allclose(table.loc[gene, ["effect", "p"]], theirs, atol=1e-4)
 
 
 def test_lists_share_the_real_genes_and_little_else():

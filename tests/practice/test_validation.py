@@ -119,6 +119,18 @@ def test_a_paired_difference_matches_a_jackknife_by_refitting():
     assert upper - gain == pytest.approx(2.201 * np.sqrt(2 * 23 * np.var(without)), rel=1e-4)
 
 
+def test_a_difference_that_no_patient_moves_has_no_interval():
+    y, score = np.arange(20) % 2, np.random.default_rng(0).normal(size=20)
+    found = paired_differences({"a": held(score), "b": held(2 * score)}, y, range(20), "a")
+    assert found.loc["b", "gain"] == 0 and found[["lower", "upper"]].isna().all(axis=None)
+
+
+def test_some_samples_can_be_judged_alone():
+    y, score = np.arange(30) % 2, np.random.default_rng(0).normal(size=30)
+    found = interval(held(score).take(np.arange(30) < 20), y[:20], range(20))
+    assert found[0] == pytest.approx(roc_auc_score(y[:20], score[:20]))
+
+
 def test_bad_input_is_named():
     X, y = np.zeros((30, 2)), np.arange(30) < 10
     with pytest.raises(ValueError, match="6 patients in each class; there are 5"):
@@ -127,5 +139,7 @@ def test_bad_input_is_named():
         out_of_fold(DIAGONAL, X, y, np.r_[np.nan, 1:30])
     with pytest.raises(ValueError, match="two classes"):
         out_of_fold(DIAGONAL, X, np.linspace(0, 1, 30), range(30))
+    with pytest.raises(ValueError, match=r"horizon must be a number in \[0, 29"):
+        out_of_fold(hd.CoxPH(), X, hd.surv(np.arange(30), y), range(30), horizon=60)
     with pytest.raises(ValueError, match="different folds"):
         paired_differences({"a": held(y), "b": held(y, np.arange(30) % 2)}, y, range(30), "a")
