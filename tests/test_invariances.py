@@ -94,7 +94,7 @@ DEGENERATE = {
     "binary": lambda X: (X > 1) * 1.0,
     "two profiles": lambda X: X.iloc[np.arange(len(X)) % 2].reset_index(drop=True),
     "an outlier": lambda X: X.assign(g0=X["g0"].mask(X.index == 1, 1e9)),
-    "wide": lambda X: X[:12].join(np.sin(X[:12]), rsuffix="s").join(X[:12] ** 2, rsuffix="q"),
+    "wide": lambda X: X.join([np.sin(X).add_suffix("s"), (X**2).add_suffix("q")])[:12],
     "three samples": lambda X: X[:3],
 }
 

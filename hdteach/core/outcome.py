@@ -13,6 +13,8 @@ SURVIVAL = np.dtype([("event", bool), ("time", float)])
 def surv(time: Any, event: Any, event_value: Any = None) -> Array:
     """A right-censored outcome, as a structured array with fields ``event`` and ``time``.
 
+    See :ref:`chapter 4 <ch-cox>`.
+
     Parameters
     ----------
     time : array-like

@@ -12,6 +12,8 @@ from hdteach.core.checks import Array
 class Dataset:
     """Expression values with their outcome.
 
+    See :ref:`chapter 14 <ch-own-data>` for making one from your own files.
+
     Attributes
     ----------
     X : DataFrame
@@ -26,6 +28,13 @@ class Dataset:
         For simulated data, the true coefficients.
     symbols : Series or None
         The gene symbol of each column of X, where a file gave them.
+
+    Examples
+    --------
+    >>> from hdteach import datasets
+    >>> data = datasets.load_mcl()
+    >>> data.X.shape, list(data.clinical)
+    ((92, 574), ['time', 'event'])
     """
 
     X: pd.DataFrame

@@ -34,6 +34,11 @@ def load_breast(outcome: str = "survival") -> Dataset:
 
     ``outcome="survival"`` is years to distant metastasis. ``outcome="class"`` is the prognosis:
     "poor" for a metastasis within five years, and otherwise "good".
+
+    Examples
+    --------
+    >>> load_breast("class").y.value_counts().to_dict()
+    {'good': 44, 'poor': 34}
     """
     check_choice("outcome", outcome, ["survival", "class"])
     X, clinical = _survset("vdv")
@@ -45,6 +50,11 @@ def load_aml(outcome: str = "survival") -> Dataset:
     """Acute myeloid leukaemia, 116 patients by 6283 genes (:ref:`data card <data-aml>`).
 
     The outcome is days to death. There is no class outcome.
+
+    Examples
+    --------
+    >>> load_aml().X.shape
+    (116, 6283)
     """
     check_choice("outcome", outcome, ["survival"])
     return _dataset("aml", *_survset("AML_Bull"))
@@ -54,6 +64,11 @@ def load_mcl(outcome: str = "survival") -> Dataset:
     """Mantle cell lymphoma, 92 patients by 574 genes (:ref:`data card <data-mcl>`).
 
     The outcome is years to death. There is no class outcome.
+
+    Examples
+    --------
+    >>> int(load_mcl().y["event"].sum())
+    64
     """
     check_choice("outcome", outcome, ["survival"])
     return _dataset("mcl", *_survset("MCLcleaned"))
@@ -65,6 +80,11 @@ def load_dlbcl(outcome: str = "survival", unclassified: bool | None = None) -> D
     ``outcome="survival"`` is years to death. ``outcome="class"`` is the subtype, "ABC" or "GCB",
     of the 350 patients who have one; ``unclassified=True`` keeps the other 64 as a third class.
     ``clinical`` holds the regimen, "CHOP" or "R-CHOP".
+
+    Examples
+    --------
+    >>> load_dlbcl("class").X.shape
+    (350, 3833)
     """
     check_choice("outcome", outcome, ["survival", "class"])
     X, clinical = _survset("chop")
@@ -79,6 +99,11 @@ def fetch_breast() -> Dataset:
     """The survival paper's breast data, 78 by 4751 (:ref:`data card <data-breast-full>`).
 
     The outcome is months to distant metastasis. It is downloaded once, like `fetch_lung`.
+
+    Examples
+    --------
+    >>> fetch_breast().X.shape  # doctest: +SKIP
+    (78, 4751)
     """
     from hdteach.data.download import breast_fields
 
@@ -94,6 +119,11 @@ def fetch_lung() -> Dataset:
 
     The outcome is months to death. The first call downloads 2 MB to a cache, which is the folder
     named by the environment variable ``HDTEACH_DATA`` if that is set.
+
+    Examples
+    --------
+    >>> fetch_lung().X.shape  # doctest: +SKIP
+    (86, 7129)
     """
     from hdteach.data.download import lung_tables  # slow to import, and rarely needed
 

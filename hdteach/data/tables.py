@@ -178,7 +178,8 @@ def _body(
             decimal=decimal,
             names=range(width),
             usecols=range(width),
-            converters=dict.fromkeys(range(min(width, LEADING) if numeric else width), str.strip),
+            # The space, stripped below, stops pandas 3 from taking a gene called NA for missing.
+            converters=dict.fromkeys(range(min(width, LEADING) if numeric else width), " ".__add__),
             na_values=NO_NUMBER,
             keep_default_na=False,
             skipinitialspace=True,

@@ -15,7 +15,17 @@ FEWEST = 6  # patients with an event, or in each class: enough to hold some out 
 
 
 class HeldOut(NamedTuple):
-    """What `out_of_fold` returns. Its arrays are repeats by samples, and `models` the fits."""
+    """What `out_of_fold` returns (:ref:`chapter 14 <ch-own-data>`).
+
+    Its arrays are repeats by samples, and `models` holds the fits.
+
+    Examples
+    --------
+    >>> from hdteach import LDA, simulate
+    >>> data = simulate.noise(40, 5, random_state=0)
+    >>> out_of_fold(LDA(), data.X, data.y, np.arange(40)).take([0, 1]).score.shape
+    (1, 2)
+    """
 
     fold: Array
     score: Array  # the log odds of the second class, or the prognostic index

@@ -22,6 +22,8 @@ LAST = ["seconds", "error"]
 class Results:
     """What a study found. ``results["simulation"]`` is that part's table.
 
+    See :ref:`the guide <studies-guide>`.
+
     Attributes
     ----------
     tables : dict of DataFrame
@@ -29,6 +31,14 @@ class Results:
         records a failure.
     settings : dict
         What was run, with which versions, and how much of it is done.
+
+    Examples
+    --------
+    >>> from tempfile import TemporaryDirectory
+    >>> from hdteach.studies import reproduce
+    >>> with TemporaryDirectory() as out:
+    ...     reproduce("survival-prediction", 1, 1, out, parts=["coin"], progress=False)
+    Results(survival-prediction; rows: coin 4; 0 failed)
     """
 
     tables: dict[str, pd.DataFrame]
@@ -48,7 +58,19 @@ class Results:
 
 
 def load(folder: str | Path) -> Results:
-    """Read the tables that `reproduce` wrote to a folder."""
+    """Read the tables that `reproduce` wrote to a folder.
+
+    See :ref:`the guide <studies-guide>`.
+
+    Examples
+    --------
+    >>> from tempfile import TemporaryDirectory
+    >>> from hdteach.studies import reproduce
+    >>> with TemporaryDirectory() as out:
+    ...     _ = reproduce("survival-prediction", 1, 1, out, parts=["coin"], progress=False)
+    ...     load(out)["coin"]["method"].tolist()
+    ['times', 'coin', 'times', 'coin']
+    """
     folder = Path(folder).expanduser()
     settings = read_settings(folder)
     text = dict.fromkeys(["error", "genes", "coefs", "found", "high", "low"], str)

@@ -23,7 +23,18 @@ MIN_GAIN = 2.0  # in log-likelihood; the best of many useless settings often gai
 
 
 class NullModelWarning(UserWarning):
-    """Cross-validation found that the genes do not improve prediction, so none is used."""
+    """Cross-validation found that the genes do not improve prediction, so none is used.
+
+    See :ref:`chapter 5 <ch-superpc>`.
+
+    Examples
+    --------
+    >>> from hdteach import PLSCox, simulate
+    >>> data = simulate.blocks(signal=0, random_state=0)
+    >>> with warnings.catch_warnings(action="ignore", category=NullModelWarning):
+    ...     PLSCox().fit(data.X, data.y).null_model_
+    True
+    """
 
 
 class Training(NamedTuple):

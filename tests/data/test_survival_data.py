@@ -54,6 +54,8 @@ def served(tmp_path, monkeypatch):
     }
     state = {"fault": None, "requests": 0}
     for name, table in tables.items():
+        table.columns = table.columns.astype(object)  # rdata cannot write pandas 3's text index
+        table.index = table.index.astype(object) if name == "beer.exprs" else table.index
         rdata.write_rda(tmp_path / f"{name}.rda", {name: table})
         checksum = hashlib.sha256((tmp_path / f"{name}.rda").read_bytes()).hexdigest()
         monkeypatch.setitem(download.LUNG_FILES, name, checksum)

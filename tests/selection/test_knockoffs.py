@@ -154,11 +154,8 @@ def test_the_papers_recipe_fails_when_genes_drive_the_censoring():
 @pytest.mark.parametrize("family", ["cox", "gaussian", "logistic"])
 def test_duplicates_are_tested_once_and_a_close_pair_costs_little(family):
     data = hd.simulate.survival(**STRONG | {"rho": 0}, random_state=0)
-    near = data.X["x1"] + 0.1 * data.X.pop("x299")
-    X, log_time = (
-        data.X.assign(copy=3 - 2 * data.X["x0"], near=near),
-        np.log(data.clinical["event_time"]),
-    )
+    near, log_time = data.X["x1"] + 0.1 * data.X["x299"], np.log(data.clinical["event_time"])
+    X = data.X.iloc[:, :-1].assign(copy=3 - 2 * data.X["x0"], near=near)
     y = {"cox": data.y, "gaussian": log_time, "logistic": log_time > 0}[family]
     table = hd.CRKnockoff().fit(X, y).summary()
     assert table.loc[["x0", "copy"], "selected"].all()

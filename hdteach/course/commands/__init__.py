@@ -11,8 +11,9 @@ from hdteach.course.material import CourseError
 @contextmanager
 def plain_errors(*others: type[Exception]) -> Iterator[None]:
     """Show a problem that the user can put right as one message, with no traceback."""
+    kinds: tuple[type[Exception], ...] = (CourseError, OSError, *others)
     try:
         yield
-    except (CourseError, OSError, *others) as error:
+    except kinds as error:
         typer.echo(f"Error: {error}", err=True)
         raise typer.Exit(1) from None
