@@ -8,9 +8,26 @@ import pandas as pd
 from scipy.special import softmax
 from sklearn.base import ClassifierMixin, clone
 
-from hdteach.core.checks import Array, check_labels
+from hdteach.core.checks import Array, check_labels, check_outcome, check_paired, listing
 from hdteach.core.estimator import Estimator
 from hdteach.core.folds import folds, tune
+
+
+def accuracy(X: Any, y: Any, predicted: Array, weights: Any = None) -> float:
+    """The share of the predictions for X that agree with y."""
+    check_paired(X, y, predicted.shape)
+    y = check_outcome(y)
+    if _kinds(y) != _kinds(predicted):
+        raise ValueError(
+            f"y has labels such as {listing(pd.unique(y))}, which are not of the kind that "
+            f"the model was fitted on ({listing(pd.unique(predicted))})."
+        )
+    return float(np.average(predicted == y, weights=weights))
+
+
+def _kinds(labels: Array) -> set[Any]:
+    """Whether there is text, and whether there are numbers that are whole or are not."""
+    return {"text" if isinstance(v, str) else v % 1 == 0 for v in set(labels.tolist())}
 
 
 class Classifier(ClassifierMixin, Estimator):
@@ -43,6 +60,10 @@ class Classifier(ClassifierMixin, Estimator):
         """The predicted class of each sample, in the labels given to `fit`."""
         best = self._class_scores(X).argmax(axis=1)
         return self.classes_[best]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of samples whose class is predicted correctly."""
+        return accuracy(X, y, self.predict(X), sample_weight)
 
     def summary(self) -> pd.DataFrame:
         """The coefficients, by gene."""

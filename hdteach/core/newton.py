@@ -46,19 +46,19 @@ def newton(
     noise = np.eye(k) * (1e-14 * n * reach**2 + 1e-100)[:, None]  # rounding error in information
 
     for _ in range(300 if prior else 50):
-        live = np.flatnonzero(~converged)
+        moved = live = (~converged).nonzero()[0]
         if not live.size:
             break
-        trial = beta[live] + step[live]
-        Z_live = Z[live] if converged.any() else Z
+        trial = (beta + step)[live]
+        Z_live = Z[live] if len(live) < models else Z
         new, score, info = _objective(likelihood, Z_live, trial, ridges[live], prior)
-        up = new >= value[live] - 1e-12 * (1 + np.abs(value[live]))  # allow for rounding
-        step[live[~up]] /= 2  # it overshot: try half as far
-        moved = live[up]
-        beta[moved], value[moved], information[moved] = trial[up], new[up], info[up]
-        J = (_uphill(info[up]) if prior else info[up]) + noise[moved]
-        step[moved] = _solve(J, score[up])
-        converged[moved] = (np.abs(step[moved]) * reach[moved]).sum(axis=1) < tol
+        up = new >= (value - 1e-12 * (1 + np.abs(value)))[live]  # allow for rounding
+        if not up.all():
+            step[live[~up]] /= 2  # it overshot: try half as far
+            moved, trial, new, score, info = live[up], trial[up], new[up], score[up], info[up]
+        beta[moved], value[moved], information[moved] = trial, new, info
+        step[moved] = _solve((_uphill(info) if prior else info) + noise[moved], score)
+        converged[moved] = np.vecdot(np.abs(step), reach)[moved] < tol
     converged &= ~_flat(information, reach, n)
     return Fit(beta + step * converged[:, None], value, information, converged)
 
@@ -68,8 +68,9 @@ def _objective(
 ) -> tuple[Array, Array, Array]:
     """The penalised log-likelihood, its score and its information, for each model."""
     at = likelihood(np.einsum("mnk,mk->mn", Z, beta))
-    value = at.value - (ridge * beta**2).sum(axis=1) / 2
-    score, curvature = np.einsum("mnk,mn->mk", Z, at.gradient) - ridge * beta, ridge
+    pull = ridge * beta
+    value = at.value - np.vecdot(pull, beta) / 2
+    score, curvature = np.einsum("mnk,mn->mk", Z, at.gradient) - pull, ridge
     if prior:
         log_density, first, second = prior(beta)
         value, score, curvature = value + log_density.sum(axis=1), score + first, ridge - second

@@ -16,8 +16,10 @@ def blocks(p: int, size: int) -> Iterator[slice]:
 
 def gene_products(R: Array, Xt: Array) -> Array:
     """R X for a few rows R, given X'. Each block of genes is read from memory only once."""
-    size = _block_size(R.shape[1], 32)
-    return np.hstack([R @ Xt[block].T for block in blocks(max(len(Xt), 1), size)])
+    products = np.empty((len(R), len(Xt), 1), R.dtype)
+    for block in blocks(len(Xt), _block_size(R.shape[1], 32)):
+        products[:, block] = Xt[block] @ R[..., None]
+    return products[..., 0]
 
 
 def gene_scores(at: Expansion, X: Array, C: Array) -> tuple[Array, Array]:

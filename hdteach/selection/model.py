@@ -8,6 +8,7 @@ from scipy.special import expit
 from sklearn.utils import ClassifierTags, RegressorTags
 from sklearn.utils.metaestimators import available_if
 
+from hdteach.classify.base import accuracy
 from hdteach.core.checks import Array, check_outcome, check_paired, listing
 from hdteach.core.families import Outcome, check_family
 from hdteach.core.linalg import centre
@@ -102,10 +103,10 @@ class SparseModel(Selector, CoxModel):
         predicted = self.predict(X)
         if self.family_ == "cox":
             return super().score(X, y)
+        if self.family_ == "logistic":
+            return accuracy(X, y, predicted)
         check_paired(X, y, predicted.shape)
         y = check_outcome(y)
-        if self.family_ == "logistic":
-            return float(np.mean(predicted == y))
         return float(1 - np.mean((y - predicted) ** 2) / np.var(y))
 
     def summary(self) -> pd.DataFrame:

@@ -19,7 +19,7 @@ from hdteach.selection.penalties import Penalty, make_penalty
 from hdteach.selection.solver import Solver
 
 EXACT = 1e-9  # how closely a reported fit meets its optimality conditions, relative to lambda
-LEG = 4  # lambdas that are fitted between two checks of all the genes
+LEG = 3  # lambdas that are fitted between two checks of all the genes
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,7 +133,7 @@ class Problem:
                 limit = point.lam - doubt * np.linalg.norm(point.at.gradient)
                 missed = ~working & (np.abs(g_new) > limit)
                 if missed.any() and not point.trouble:
-                    needed = working | missed
+                    known, g, needed = [point, point], g_new, working | missed
                     break
                 known, g, ahead = [known[1], point], g_new, ahead[1:]
                 yield point

@@ -47,7 +47,7 @@ class Solver:
             active[entering[(-excess[entering]).argsort()[:MOST_ENTERING]]] = True
             A, step = active.nonzero()[0], np.zeros(len(b))
             J, bend = self.information(at, A, count), self.bend(at, A, b, v, lam)
-            aim = downhill if count < 30 or bend is None else stabilised
+            aim = downhill if count < 60 or bend is None else stabilised
             step[A] = orthant_step(aim, J, bend, residual[A], b[A], sign[A])
 
             for _ in range(40):  # halve while the far end of the step pushes back half as hard

@@ -84,3 +84,14 @@ def test_a_gene_with_no_noise_is_used(method):
     data = hd.simulate.noise(40, 3, random_state=0)
     X = data.X.assign(marker=data.y)
     assert method().fit(X, data.y).score(X, data.y) == 1
+
+
+def test_score_is_accuracy_and_refuses_labels_of_another_kind():
+    data = hd.simulate.classes(60, 3, n_active=1, random_state=0)
+    y, weights = data.y.map({0: "well", 1: "ill"}), np.arange(60.0)
+    model = hd.LDA().fit(data.X, y)
+    right = model.predict(data.X) == y
+    assert 0 < model.score(data.X, y) == right.mean() < 1
+    assert model.score(data.X, y, weights) == pytest.approx(weights @ right / weights.sum())
+    with pytest.raises(ValueError, match="not of the kind"):
+        model.score(data.X, data.y)

@@ -170,3 +170,12 @@ def test_three_integer_classes_are_not_taken_for_a_measurement():
     with pytest.raises(ValueError, match="may be classes"):
         hd.Penalized().fit(X, y)
     assert hd.Penalized("gaussian").fit(X, y).family_ == "gaussian"
+
+
+@pytest.mark.filterwarnings("ignore:The path stopped early")
+@pytest.mark.parametrize("seed", [14, 226])
+def test_scad_does_not_cycle_far_from_saturation(seed):  # plain tempered steps cycle on these
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(rng.integers(20, 50), rng.integers(2, 70)))
+    path = hd.penalized_path(X, np.arange(len(X)) < 9, None, "scad", 0.4 * 0.75 ** np.arange(14))
+    assert "converge" not in path.stopped or path.deviance[-1] < path.deviance[0] / 20
