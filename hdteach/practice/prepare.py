@@ -43,10 +43,12 @@ def guess_scale(X: pd.DataFrame) -> str:
     if np.median(values) > 30:  # no logarithm is so large
         return "intensities"
     if np.abs(values).max() > 50:
+        odd = listing(X.columns[(np.isfinite(X) & (X.abs() > 50)).any()])
         raise ValueError(
             f"The scale is unclear: the median value is {np.median(values):.3g}, but they run from "
-            f"{values.min():.3g} to {values.max():.3g}. If a number such as -999 marks a gap, "
-            'empty those cells. Otherwise name the scale: "counts", "intensities" or "log".'
+            f"{values.min():.3g} to {values.max():.3g} (see {odd}). If that is not a gene, remove "
+            "it; if a number such as -999 marks a gap, empty those cells. Otherwise name the "
+            'scale: "counts", "intensities" or "log".'
         )
     return "log"
 
