@@ -134,7 +134,13 @@ class PLSCox(TunedCox):
         return [{"n_components": check_count("n_components", K)} for K in counts]
 
     def _passes(self, data: Training, K: int) -> Passes:
-        return pls_passes(data, min(K, *data.X.shape), self.max_iter, self.damping, self.tol)
+        try:
+            return pls_passes(data, min(K, *data.X.shape), self.max_iter, self.damping, self.tol)
+        except np.linalg.LinAlgError:
+            raise ValueError(
+                f"The PLS passes with {K} components ran away, until a few patients had all the "
+                "weight. Use max_iter=1, or a smaller damping."
+            ) from None
 
     def _path(self, data: Training, grid: list[Setting]) -> tuple[Array, Array]:
         counts = [setting["n_components"] for setting in grid]
