@@ -2,7 +2,7 @@
 
 A table of means, with a column for each method, is
 
-    wide(cells(summarise(table, ["n", "method"], "loss")), "method")
+    wide(cells(summarise(table, ["design", "method"], "loss")), "method")
 
 Standard errors take the rows of a group to be independent, so group down to one row a replicate.
 """
