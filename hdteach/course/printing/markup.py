@@ -250,6 +250,6 @@ class Markup:
         prose = " ".join(s for s in cell.strings if not s.find_parent(class_="math"))
         words = sorted(re.split(r"\s+|[\u3000-\u9fff]", prose), key=len)[-2:]
         atoms = [f"[{atom}]" for atom in [*atoms, *map(escape, words)]]
-        number = cell.name == "td" and re.match(r"[-−+<]?[\d.]+\S*( [(±].*)?$", prose.strip())
+        number = cell.name == "td" and re.match(r"[-−+<]?[\d.]+\S*( [(±].{,24})?$", prose.strip())
         flag = "true" if number else "false"
         return f"body: [{self.inside(cell)}], number: {flag}, atoms: {array(atoms)}"
