@@ -112,7 +112,8 @@
     raw(wrapped, lang: lang, block: true, theme: "code.tmTheme"),
   )
 })
-#let listing(body, lang) = code(body, lang, fill: luma(246))
+// A single line usually calls for the table or figure below it, so it stays with that.
+#let listing(body, lang) = block(sticky: "\n" not in body, code(body, lang, fill: luma(246)))
 #let printed(body) = code(body, none, stroke: (left: 0.8pt + luma(150)))
 #let source(path, body) = {
   block(sticky: true, below: 0.5em, text(0.8em, muted, path))
