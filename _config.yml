@@ -56,6 +56,7 @@ sphinx:
     default_role: code
     autodoc_typehints: none
     napoleon_custom_sections: [[Attributes, params_style]] # which allows several names on a line
+    napoleon_use_param: false
     napoleon_use_rtype: false
     html_static_path: [book/_static]
     html_css_files: [course.css]

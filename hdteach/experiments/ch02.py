@@ -60,7 +60,7 @@ def scene_errors(scene: str, size: int, replicates: int = 12) -> Array:
     "covariances, more than logistic regression and the SVM, which attend to the border.",
     alt="Left: two classes of points with four decision boundaries. Right: the error of each "
     "classifier on fresh patients, over twelve training sets.",
-    scene=Slider("The classes have", SCENES),
+    scene=Slider("Scene", SCENES),
     size=Slider("Patients per class", [10, 30, 100], extra=[20, 300]),
 )
 def boundaries(scene: str = "equal spread", size: int = 30) -> Figure:

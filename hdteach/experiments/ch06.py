@@ -178,7 +178,7 @@ def _scores_by_rho(variance: float, censoring: float, mechanism: str) -> pd.Data
 @experiment(
     question="The oracle knows the true coefficients, and estimates nothing. Which of correlation, "
     "variance and censoring will change its R²?",
-    caption="All three move the oracle, and the methods move with it. The right panel takes the "
+    caption="All three move the oracle, and the methods move with it. The second panel takes the "
     "oracle away, and so shows the cost of estimation. That cost is greatest when correlation and "
     "variance are low and censoring is heavy. Bars are one standard error.",
     alt="Left: test R squared rises with correlation for the oracle and three methods. Right: each "

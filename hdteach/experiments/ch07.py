@@ -129,7 +129,7 @@ def _counts(fit: Penalized) -> str:
     "most false genes? Which will miss true ones when the effect is weak?",
     caption="BIC selects genes even from pure noise, above all with MCP. With a clear signal, "
     "cross-validation gives the lasso more false genes than MCP. The extended BIC keeps almost "
-    "none, and with a weak signal it misses true genes too. The curves on the right end at the cap "
+    "none, and with a weak signal it misses true genes too. Panel two's curves end at the cap "
     "of 21 genes.",
     alt="Left: cross-validated error against lambda, with a band of one standard error. Right: "
     "BIC and the extended BIC against lambda. Each minimum is marked.",

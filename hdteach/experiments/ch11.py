@@ -55,7 +55,7 @@ def bayes_rule(estimates: Array, n: float, prior: Prior) -> Array:
     question="All four priors have the same median effect size. Which leaves the widest gap at "
     "zero? Does raising r move piMOM's modes outwards or inwards?",
     caption="Every curve's width is proportional to √τ. Raising r pulls piMOM's modes in and "
-    "thins its tails. On the right, the normal's line has slope 1 and pMOM's has slope 2r + 1, "
+    "thins its tails. In panel two, the normal's line has slope 1 and pMOM's has slope 2r + 1, "
     "while piMOM and peMOM fall off a cliff. At r = 1 peMOM has the widest gap: piMOM must "
     "balance a heavy tail to have the same median.",
     alt="Left: a bell-shaped density and three densities with two humps. Right: the probability "

@@ -205,7 +205,7 @@ def one_step_counts(n: int, scale: float) -> dict[tuple[str, str], Array]:
     "normal prior, or replacing the beta-binomial model prior by a uniform one?",
     caption="The model prior matters far more: it changes the count at least tenfold at every "
     "setting. Under the uniform prior, with 200 patients, piMOM gains on the normal as τ grows. "
-    "Under the beta-binomial neither is always ahead. The right panel shows the price: with 100 "
+    "Under the beta-binomial neither is always ahead. The second panel shows the price: with 100 "
     "patients the beta-binomial turns real genes away. Error bars are one standard error over 40 "
     "studies.",
     alt="Bars for piMOM and the normal prior under two model priors. Left: null genes that would "

@@ -17,7 +17,7 @@ from hdteach.bayes.space import Model, Posterior, log_model_prior
 from hdteach.core.checks import Array
 from hdteach.core.families import check_family
 from hdteach.experiments.experiment import Slider, experiment
-from hdteach.experiments.style import BLACK, BLUE, ORANGE, RED, SKY, panels
+from hdteach.experiments.style import BLACK, BLUE, RED, SKY, panels
 
 GENES, PATIENTS = 10, 150  # the small study
 PAIRS, SWEEPS = 200, 25  # the runs of `two_chains`
@@ -139,7 +139,7 @@ def two_chains(rho: float = 0.0, start: str = "any genes", pair: str = "typical"
     met = (runs[:, :, 0] == runs[:, :, 1]).all(axis=2)
     rank = {"slowest": 0, "typical": PAIRS // 2, "quickest": -1}[pair]
     chosen = np.argsort(met.sum(axis=1), kind="stable")[rank]
-    colours = ListedColormap(["white", SKY, ORANGE, BLACK])
+    colours = ListedColormap(["white", "#B5DCF5", RED, BLACK])
     grid = (runs[chosen, :, 0] + 2 * runs[chosen, :, 1]).T
     left.imshow(grid, colours, vmin=0, vmax=3, aspect="auto", origin="lower")
     keys = [Patch(color=colours(i + 1), label=s) for i, s in enumerate(["First", "Second", "Both"])]
