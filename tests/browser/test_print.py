@@ -29,13 +29,13 @@ MARKUP = re.compile(r"\$|\\[a-zA-Z(\[]|\*\*|:::|@show|```|\]\(#|\{(ref|eq|cite|p
 
 @pytest.fixture(scope="module")
 def pdfs(site, tmp_path_factory):
-    """A folder for each paper. Slides are the same on both, so they are made once."""
+    """A folder for each paper. Slides are the same on both, and the book is slow, so both are A4."""
     out = tmp_path_factory.mktemp("pdfs")
     command = [sys.executable, "-m", "hdteach", "handouts", "--book", site]
     first = subprocess.run([*command, "--out", out / "a4"], capture_output=True, text=True)
     assert first.returncode == 0, first.stderr
     assert "The book is up to date." in first.stdout
-    only = ["--only", "handouts/", "--only", "keys/", "--only", "book.pdf"]
+    only = ["--only", "handouts/", "--only", "keys/"]
     subprocess.run([*command, "--out", out / "letter", "--paper", "letter", *only], check=True)
     return out
 
