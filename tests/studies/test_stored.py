@@ -38,7 +38,9 @@ def assert_recomputed(study, name, setting, replicate):
     assert len(stored) == len(found)
     for column in found:  # the tolerance is for another machine's rounding
         new, old = (t[column].replace("", None).dropna().tolist() for t in (found, stored))
-        assert new == pytest.approx(old, rel=1e-4, abs=1e-6), f"{name}.{column} is stale"
+        if not any(isinstance(value, str) for value in old):
+            old = pytest.approx(old, rel=1e-4, abs=1e-6)
+        assert new == old, f"{name}.{column} is stale"
 
 
 @pytest.mark.slow

@@ -206,7 +206,7 @@ def table_four(results: Results) -> pd.DataFrame:
     """The probes that win the vote among all the patients, with their votes, and their AUC."""
     table = rows(results, "lymphoma")
     found = _means(table, ["method"], ["filtered", "training_auc"])
-    lists = table.set_index("method")[["genes", "votes"]].fillna("")
+    lists = table.set_index("method")[["genes", "votes"]].map(lambda v: "" if pd.isna(v) else v)
     probes = {method: _ballot(*row) for method, row in lists.iterrows()}
     return found.assign(**{"probes (votes)": pd.Series(probes)})
 
