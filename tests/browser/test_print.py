@@ -29,7 +29,7 @@ MARKUP = re.compile(r"\$|\\[a-zA-Z(\[]|\*\*|:::|@show|```|\]\(#|\{(ref|eq|cite|p
 
 @pytest.fixture(scope="module")
 def pdfs(site, tmp_path_factory):
-    """A folder for each paper. Slides are the same on both, and the book is slow, so both are A4."""
+    """A folder for each paper. The slides and the book are made only once, with the A4 set."""
     out = tmp_path_factory.mktemp("pdfs")
     command = [sys.executable, "-m", "hdteach", "handouts", "--book", site]
     first = subprocess.run([*command, "--out", out / "a4"], capture_output=True, text=True)
