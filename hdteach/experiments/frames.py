@@ -12,13 +12,13 @@ from itertools import product
 from IPython.display import HTML
 from PIL import Image
 
-from hdteach.experiments.experiment import Experiment, Slider, show_value
+from hdteach.experiments.declaration import Declaration, Slider, show_value
 from hdteach.experiments.style import PANEL
 
 DPI = 150
 
 
-def frames(experiment: Experiment) -> HTML:
+def frames(experiment: Declaration) -> HTML:
     """The question, the sliders, every frame and the caption, as one piece of HTML."""
     controls = experiment.controls
     grid = list(product(*(slider.values for slider in controls.values())))

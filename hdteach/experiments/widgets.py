@@ -6,12 +6,12 @@ from typing import Any
 
 import ipywidgets as widgets
 
-from hdteach.experiments.experiment import Experiment, show_value
+from hdteach.experiments.declaration import Declaration, show_value
 
 DPI = 130
 
 
-def live(experiment: Experiment) -> widgets.VBox:
+def live(experiment: Declaration) -> widgets.VBox:
     """The question, the sliders and the picture."""
     sliders = {
         name: widgets.SelectionSlider(

@@ -17,7 +17,7 @@ from hdteach.course import book
 from hdteach.course.cli import app
 from hdteach.course.commands import handouts
 from hdteach.course.printing import documents, experiments, maths
-from hdteach.experiments.experiment import show_value
+from hdteach.experiments.declaration import show_value
 
 DECK, HANDOUT = "slides/01-high-dimensions", "handouts/1-trial"
 COLOURS = [(255, 0, 0), (0, 255, 0), (0, 0, 255)]
