@@ -10,7 +10,7 @@ from typing import Any
 from hdteach.course.challenges.answers import Record, code_of, score
 from hdteach.course.challenges.making import PRIVATE
 from hdteach.course.challenges.roster import likeness
-from hdteach.course.grading.folder import Results, load_json
+from hdteach.course.grading.folder import MarksFolder, load_json
 from hdteach.course.grading.senders import file_name, handed_in, printable, sender
 from hdteach.course.grading.tables import publish_table, text_of
 from hdteach.course.material import CourseError
@@ -32,7 +32,7 @@ def score_class(
 ) -> None:
     """Score every file, saying how each went and where the results are."""
     records = _records(challenge)
-    files, results = handed_in(folder), Results(folder, out, "scored")
+    files, results = handed_in(folder), MarksFolder(folder, out, "scored")
     files = [p for p in files if p.name not in GIVEN and p.suffix.lower() not in WORKINGS]
     rows = _one_each([_score_file(folder, path, records, names) for path in files], records)
     for row in rows:

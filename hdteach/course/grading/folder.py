@@ -35,7 +35,7 @@ def numbered(path: Path, wanted: Callable[[Path], bool]) -> Path:
     return next(filter(wanted, paths))
 
 
-class Results:
+class MarksFolder:
     """Remembers what it wrote, so that it can tell its own files from edited ones."""
 
     def __init__(self, submissions: Path, out: Path | None, suffix: str) -> None:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from hdteach.course.grading import written
-from hdteach.course.grading.folder import Results
+from hdteach.course.grading.folder import MarksFolder
 from hdteach.course.grading.rerun import Rerun, Result, rerun
 from hdteach.course.grading.senders import digest, file_name
 from hdteach.course.grading.submissions import Submission, collect
@@ -44,7 +44,7 @@ def grade_class(
     folder: Path, out: Path | None, timeout: float, names: str | None, say: Callable[[str], None]
 ) -> None:
     """Grade every submission, saying how each went and where the results are."""
-    submissions, results = collect(folder, names), Results(folder, out, "graded")
+    submissions, results = collect(folder, names), MarksFolder(folder, out, "graded")
     marks, graded, to_list = written.entered(results.folder), [], []
     for position, found in enumerate(submissions, 1):
         rows, notes = [], found.notes
@@ -67,7 +67,7 @@ def grade_class(
         say(f"Not graded: {left} of {len(graded)}. The notes column says why.")
 
 
-def _rerun_once(found: Submission, timeout: float, results: Results) -> Rerun:
+def _rerun_once(found: Submission, timeout: float, results: MarksFolder) -> Rerun:
     """The run is kept, so that a late submission or new written marks do not repeat it."""
     assert found.sheet is not None
     code = [cell.source if cell.kind == "code" else "" for cell in found.cells]
@@ -121,7 +121,7 @@ def _progress(one: Graded) -> str:
     return "\n    ".join([f"{row['student']}, {row['sheet'] or 'no sheet'}: {score}", *one.notes])
 
 
-def _publish(graded: list[Graded], results: Results) -> Path:
+def _publish(graded: list[Graded], results: MarksFolder) -> Path:
     students = defaultdict(list)
     for one in graded:
         students[file_name(one.summary["student"].casefold())].append(one)
@@ -133,7 +133,7 @@ def _publish(graded: list[Graded], results: Results) -> Path:
     return publish_table(results, "grades.csv", [one.summary for one in graded], GRADES)
 
 
-def _page(results: Results, name: str, title: str, sections: Iterable[str]) -> None:
+def _page(results: MarksFolder, name: str, title: str, sections: Iterable[str]) -> None:
     page = PAGE.format(title=escape(title), sections="\n".join(sections))
     results.publish(name, partial(Path.write_text, data=page, encoding="utf-8"))
 

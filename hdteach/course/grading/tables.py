@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hdteach.course.grading.folder import Results
+from hdteach.course.grading.folder import MarksFolder
 from hdteach.course.grading.senders import check_file
 from hdteach.course.material import CourseError
 from hdteach.data.cells import decimal_mark, folded, to_numbers
@@ -55,7 +55,9 @@ def numbers(cells: pd.Series, what: str) -> pd.Series:
     return values
 
 
-def publish_table(results: Results, name: str, rows: list[dict[str, Any]], columns: str) -> Path:
+def publish_table(
+    results: MarksFolder, name: str, rows: list[dict[str, Any]], columns: str
+) -> Path:
     """Write a table of results. `publish` has made sure that nobody's work is in the way."""
     table = pd.DataFrame(rows, columns=columns.split(), dtype=object)
     table = table.apply(lambda column: pd.Series(map(_rounded, column), dtype=object))
