@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 import hdteach as hd
-from hdteach.data.designs import autoregressive
+from hdteach.data.simulate.designs import autoregressive
 
 HERE = Path(__file__).parent
 

@@ -12,8 +12,8 @@ from hdteach.classify.svm import LinearSVM
 from hdteach.core.outcome import surv
 from hdteach.data import datasets, simulate
 from hdteach.data.dataset import Dataset
-from hdteach.data.probes import collapse_probes, read_annotation
-from hdteach.data.reading import read_dataset, read_geo
+from hdteach.data.readers.probes import collapse_probes, read_annotation
+from hdteach.data.readers.reading import read_dataset, read_geo
 from hdteach.data.writing import write_table
 from hdteach.reduction.filters import FDRFilter, IQRFilter, TFilter
 from hdteach.reduction.gene_tests import benjamini_hochberg, moderated_t, welch_t

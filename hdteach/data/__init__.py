@@ -1,1 +1,1 @@
-"""Real data sets and simulators."""
+"""Real data sets, simulators, and the reading and writing of users' files."""

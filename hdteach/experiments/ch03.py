@@ -14,6 +14,7 @@ from hdteach.core.checks import Array
 from hdteach.core.linalg import centre
 from hdteach.data import simulate
 from hdteach.data.dataset import Dataset
+from hdteach.data.simulate.designs import autoregressive
 from hdteach.experiments.experiment import Slider, experiment
 from hdteach.experiments.style import BLACK, BLUE, GREEN, GREY, PURPLE, RED, panels
 from hdteach.reduction.filters import TFilter
@@ -98,7 +99,7 @@ def fisher_paths(rho: float, n: int = 104) -> tuple[Array, Array, float]:
     rng = np.random.default_rng(0)
     Sigma, delta = toeplitz(rho ** np.arange(GENES)), 1.0 * (np.arange(GENES) < 3)
     y = np.arange(n) % 2
-    draws = (simulate.autoregressive(n, GENES, rho, rng) for _ in range(FISHER_STUDIES))
+    draws = (autoregressive(n, GENES, rho, rng) for _ in range(FISHER_STUDIES))
     studies = np.array([_fisher_study(X + np.outer(y, delta), y, delta, Sigma) for X in draws])
     bayes = ndtr(-np.sqrt(delta @ np.linalg.solve(Sigma, delta)) / 2)
     return studies[:, 0], studies[:, 1], float(bayes)

@@ -13,7 +13,7 @@ from hdteach.core.checks import Array
 from hdteach.core.cox import Cox
 from hdteach.core.linalg import centre, leading_axes
 from hdteach.data import simulate
-from hdteach.data.survival_models import censor
+from hdteach.data.simulate.survival_models import censor
 from hdteach.experiments.experiment import Slider, experiment
 from hdteach.experiments.style import BLACK, BLUE, GREEN, GREY, RED, panels
 from hdteach.reduction.pls import PLS

@@ -12,7 +12,7 @@ from scipy.stats import sem
 from hdteach.core.checks import Array
 from hdteach.core.families import check_family
 from hdteach.data import simulate
-from hdteach.data.survival_models import censor
+from hdteach.data.simulate.survival_models import censor
 from hdteach.experiments.discoveries import fdp  # the lab calls it as ch10.fdp
 from hdteach.experiments.experiment import Slider, experiment
 from hdteach.experiments.style import BLACK, BLUE, GREY, RED, panels

@@ -26,6 +26,6 @@ def code_fingerprint() -> str:
     """Changes with any code that could change a result."""
     package, digest = Path(__file__).parents[1], sha256()
     for folder in [*COMPUTING, "studies/papers"]:
-        for path in sorted((package / folder).glob("*.py")):
+        for path in sorted((package / folder).rglob("*.py")):
             digest.update(path.read_text(encoding="utf-8").encode())
     return digest.hexdigest()[:16]

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 import hdteach as hd
-from hdteach.data import files
+from hdteach.data.readers import files
 from tests.strategies import seeds
 
 GENES = "gene,007,P2,P3\nTP53,1.5,2.5,3.5\nMYC,-4,5e-1,6\n"

@@ -9,7 +9,7 @@ import rdata
 from numpy.testing import assert_allclose
 
 import hdteach as hd
-from hdteach.data import download
+from hdteach.data.datasets import download
 from tests.real_files import REAL
 
 

@@ -12,7 +12,7 @@ from hdteach.core.checks import Array
 from hdteach.core.outcome import surv
 from hdteach.course.grading.tables import numbers, table_with
 from hdteach.course.material import CourseError
-from hdteach.data.cells import MISSING, folded
+from hdteach.data.readers.cells import MISSING, folded
 from hdteach.survival.metrics import concordance
 
 Record = dict[str, Any]

@@ -15,7 +15,7 @@ from sklearn.pipeline import make_pipeline
 
 import hdteach as hd
 from hdteach.core.checks import Array
-from hdteach.data.designs import autoregressive
+from hdteach.data.simulate.designs import autoregressive
 
 HELD_BACK = 500
 FILTERED = 50  # the genes that the method of Part I keeps

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from hdteach.course.grading.tables import table_with, text_of
 from hdteach.course.material import CourseError
-from hdteach.data.cells import folded
+from hdteach.data.readers.cells import folded
 
 MAX_STUDENTS = 2000
 # Headings, as `folded` simplifies them. The first that the list has identifies the students.

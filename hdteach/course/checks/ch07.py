@@ -6,7 +6,7 @@ from scipy.stats import zscore
 
 from hdteach.core.checks import Array
 from hdteach.course.checking import Answer, checker, compare, expect
-from hdteach.data.designs import autoregressive
+from hdteach.data.simulate.designs import autoregressive
 from hdteach.selection.path import penalized_path
 from hdteach.selection.penalties import make_penalty
 

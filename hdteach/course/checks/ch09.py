@@ -4,7 +4,7 @@ import numpy as np
 
 from hdteach.core.checks import Array
 from hdteach.course.checking import Answer, checker, close, compare, expect
-from hdteach.data.designs import autoregressive
+from hdteach.data.simulate.designs import autoregressive
 from hdteach.selection.knockoff_s import knockoff_s
 from hdteach.selection.knockoffs import Sampler, knockoff_threshold, tail_counts
 

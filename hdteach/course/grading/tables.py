@@ -12,9 +12,9 @@ import pandas as pd
 from hdteach.course.grading.folder import MarksFolder
 from hdteach.course.grading.senders import check_file
 from hdteach.course.material import CourseError
-from hdteach.data.cells import decimal_mark, folded, to_numbers
-from hdteach.data.files import read_text
-from hdteach.data.tables import HEAD, parse_table
+from hdteach.data.readers.cells import decimal_mark, folded, to_numbers
+from hdteach.data.readers.files import read_text
+from hdteach.data.readers.tables import HEAD, parse_table
 from hdteach.data.writing import write_table
 
 SEPARATORS = r"[\t;,|]"

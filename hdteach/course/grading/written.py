@@ -12,7 +12,7 @@ from hdteach.course.grading.sheet import written_answers
 from hdteach.course.grading.submissions import Submission
 from hdteach.course.grading.tables import numbers, table_with, text_of
 from hdteach.course.material import CourseError
-from hdteach.data.cells import folded
+from hdteach.data.readers.cells import folded
 from hdteach.data.writing import write_table
 
 LONGEST = 2000  # characters of an answer in a spreadsheet's cell

@@ -11,7 +11,7 @@ from scipy.stats import rankdata
 from hdteach.core.checks import Array
 from hdteach.data import datasets, simulate
 from hdteach.data.dataset import Dataset
-from hdteach.data.survival_models import censor
+from hdteach.data.simulate.survival_models import censor
 from hdteach.selection.crknockoff import CRKnockoff
 from hdteach.selection.knockoffs import knockoff_threshold
 from hdteach.selection.penalized import Penalized

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from hdteach.core.checks import Array, listing
-from hdteach.data.cells import NO_SYMBOL, distinct, folded, to_numbers
-from hdteach.data.matching import first_column
-from hdteach.data.report import Report
-from hdteach.data.tables import Table, text_columns
+from hdteach.data.readers.cells import NO_SYMBOL, distinct, folded, to_numbers
+from hdteach.data.readers.matching import first_column
+from hdteach.data.readers.report import Report
+from hdteach.data.readers.tables import Table, text_columns
 
 SYMBOL = re.compile(r"(gene|hugo|hgnc)?symbols?|(external)?gene(name)?")
 GENE_FACT = re.compile(r"entrez.*|geneid|(gene)?length|start|end|chr(om|omosome)?")

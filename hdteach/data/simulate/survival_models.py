@@ -8,7 +8,7 @@ from scipy.optimize import brentq
 from hdteach.core.checks import Array, check_choice, check_count, check_range
 from hdteach.core.outcome import surv
 from hdteach.data.dataset import Dataset
-from hdteach.data.designs import autoregressive, padded, simulated
+from hdteach.data.simulate.designs import autoregressive, padded, simulated
 
 PILOT = 20_000  # patients in the sample that sets the censoring rate
 

@@ -8,14 +8,14 @@ import pandas as pd
 
 from hdteach.core.checks import listing
 from hdteach.core.outcome import surv
-from hdteach.data.cells import NO_NUMBER, decimal_mark, folded, to_numbers, typed
-from hdteach.data.expression import check_unique
-from hdteach.data.matching import find_column, near_misses
-from hdteach.data.report import Report
+from hdteach.data.readers.cells import NO_NUMBER, decimal_mark, folded, to_numbers, typed
+from hdteach.data.readers.expression import check_unique
+from hdteach.data.readers.matching import find_column, near_misses
+from hdteach.data.readers.report import Report
 
 
 @dataclass(frozen=True)
-class Outcome:
+class OutcomeColumns:
     """The outcome that was asked for: time and event, or a label, or nothing."""
 
     time: str | None = None
@@ -57,7 +57,7 @@ def join(
 
 
 def take_outcome(
-    cells: pd.DataFrame, outcome: Outcome, separator: str, where: str, report: Report
+    cells: pd.DataFrame, outcome: OutcomeColumns, separator: str, where: str, report: Report
 ) -> tuple[Any, pd.DataFrame]:
     """y, and the clinical table with its types, for the samples whose outcome is known."""
     columns = outcome.columns(cells, where)

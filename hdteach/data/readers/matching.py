@@ -7,8 +7,8 @@ from typing import NamedTuple
 import pandas as pd
 
 from hdteach.core.checks import listing
-from hdteach.data.cells import NUMBER, folded
-from hdteach.data.tables import Table, text_columns
+from hdteach.data.readers.cells import NUMBER, folded
+from hdteach.data.readers.tables import Table, text_columns
 
 ID_LIKE = re.compile(r"(?i:sample|patient|subject|barcode|^case|^p?id|[\W_]id$)|I[Dd]$")
 

@@ -11,8 +11,8 @@ from statistics import mode, multimode
 
 import pandas as pd
 
-from hdteach.data import files
-from hdteach.data.cells import NO_NUMBER, NUMBER, decimal_mark, folded
+from hdteach.data.readers import files
+from hdteach.data.readers.cells import NO_NUMBER, NUMBER, decimal_mark, folded
 
 HEAD = 60  # lines that settle the layout
 LEADING = 5  # columns that may hold ids, and so are read as text

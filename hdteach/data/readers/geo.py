@@ -6,8 +6,8 @@ from collections import Counter
 
 import pandas as pd
 
-from hdteach.data.cells import distinct
-from hdteach.data.tables import Table, parse_table
+from hdteach.data.readers.cells import distinct
+from hdteach.data.readers.tables import Table, parse_table
 
 SERIES_END, PLATFORM_END = "!series_matrix_table_end", "!platform_table_end"
 FIELDS = {"title": "title", "source_name_ch1": "source name", "platform_id": "platform"}

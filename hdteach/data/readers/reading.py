@@ -7,16 +7,16 @@ import numpy as np
 import pandas as pd
 
 from hdteach.core.checks import check_choice
-from hdteach.data.cells import distinct, folded
-from hdteach.data.clinical import Outcome, join, take_outcome, without_clinical
 from hdteach.data.dataset import Dataset
-from hdteach.data.expression import matrix
-from hdteach.data.files import File, read_text
-from hdteach.data.geo import is_series, parse_samples, parse_series
-from hdteach.data.matching import find_column, first_column, match_ids
-from hdteach.data.probes import read_annotation, symbols_of
-from hdteach.data.report import Report
-from hdteach.data.tables import Table, parse_table
+from hdteach.data.readers.cells import distinct, folded
+from hdteach.data.readers.clinical import OutcomeColumns, join, take_outcome, without_clinical
+from hdteach.data.readers.expression import matrix
+from hdteach.data.readers.files import File, read_text
+from hdteach.data.readers.geo import is_series, parse_samples, parse_series
+from hdteach.data.readers.matching import find_column, first_column, match_ids
+from hdteach.data.readers.probes import read_annotation, symbols_of
+from hdteach.data.readers.report import Report
+from hdteach.data.readers.tables import Table, parse_table
 
 MAX_CLINICAL_COLUMNS = 5000
 
@@ -68,7 +68,7 @@ def read_dataset(
     >>> data.X["TP53"].to_dict(), data.y.to_dict()
     ({'007': 1.5, '008': 2.5}, {'007': 'normal', '008': 'tumour'})
     """
-    outcome = Outcome(time, event, event_value, label)
+    outcome = OutcomeColumns(time, event, event_value, label)
     check_choice("genes_in", genes_in, [None, "rows", "columns"])
     sheets, encodings = _pair("sheet", sheet), _pair("encoding", encoding)
     path = Path(expression).expanduser()
@@ -84,7 +84,7 @@ def read_dataset(
         cells, place = _identify(table, patients, outcome, id_column, genes_in, report)
         cells = cells if samples is None else _with_characteristics(cells, samples)
         return _assemble(path, table, place, cells, patients, outcome, report)
-    if samples is None and (genes_in is None or outcome != Outcome()):
+    if samples is None and (genes_in is None or outcome != OutcomeColumns()):
         raise ValueError(
             f"{path.name} is not a GEO series matrix, so it needs a separate clinical table, with "
             "the sample ids and the outcome. To read the expression values alone, name no outcome "
@@ -125,7 +125,7 @@ def read_geo(
     >>> read_geo(path, label="tissue").y.to_dict()
     {'GSM1': 'tumour', 'GSM2': 'normal'}
     """
-    outcome, path = Outcome(time, event, event_value, label), Path(path).expanduser()
+    outcome, path = OutcomeColumns(time, event, event_value, label), Path(path).expanduser()
     symbols = None if annotation is None else read_annotation(annotation, encoding=encoding)
     table, samples = parse_series(read_text(path, encoding), path.name)
     return _assemble(path, table, None, samples, table, outcome, Report(), symbols)
@@ -160,7 +160,7 @@ def _clinical_table(path: Path, encoding: str, sheet: str | None) -> Table:
 def _identify(
     table: Table,
     patients: Table,
-    outcome: Outcome,
+    outcome: OutcomeColumns,
     id_column: str | None,
     genes_in: str | None,
     report: Report,
@@ -192,7 +192,7 @@ def _assemble(
     place: int | None,
     cells: pd.DataFrame | None,
     source: Table,
-    outcome: Outcome,
+    outcome: OutcomeColumns,
     report: Report,
     annotation: pd.Series | None = None,
 ) -> Dataset:

@@ -13,8 +13,8 @@ import pandas as pd
 import pooch
 import rdata
 
-from hdteach.data import files
-from hdteach.data.geo import PLATFORM_END, SERIES_END
+from hdteach.data.readers import files
+from hdteach.data.readers.geo import PLATFORM_END, SERIES_END
 
 GEO_URL = "https://ftp.ncbi.nlm.nih.gov/geo"
 LUNG_URL = (

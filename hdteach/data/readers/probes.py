@@ -7,12 +7,12 @@ from pathlib import Path
 import pandas as pd
 
 from hdteach.core.checks import listing
-from hdteach.data.cells import NO_SYMBOL, distinct, folded
-from hdteach.data.expression import SYMBOL
-from hdteach.data.files import File, read_text
-from hdteach.data.geo import parse_platform
-from hdteach.data.matching import find_column, first_column
-from hdteach.data.tables import parse_table
+from hdteach.data.readers.cells import NO_SYMBOL, distinct, folded
+from hdteach.data.readers.expression import SYMBOL
+from hdteach.data.readers.files import File, read_text
+from hdteach.data.readers.geo import parse_platform
+from hdteach.data.readers.matching import find_column, first_column
+from hdteach.data.readers.tables import parse_table
 
 
 def read_annotation(path: File, *, column: str | None = None, encoding: str = "utf-8") -> pd.Series:
