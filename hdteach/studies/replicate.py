@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from collections.abc import Collection
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -10,7 +11,15 @@ from threadpoolctl import ThreadpoolController
 
 from hdteach.data.dataset import Dataset
 from hdteach.studies.catalogue import PAPERS, code_fingerprint
-from hdteach.studies.study import Design, Row, StudyError, Task, attempt, generator
+from hdteach.studies.study import (
+    Design,
+    Row,
+    StudyError,
+    Task,
+    generator,
+    rows_or_failure,
+    skipping,
+)
 
 _threads = cache(ThreadpoolController)
 
@@ -33,7 +42,7 @@ def real_data(plan: Plan, name: str) -> Dataset:
     return plan.design.data[name]()
 
 
-def compute(plan: Plan, task: Task) -> tuple[Task, list[Row]]:
+def compute(plan: Plan, task: Task, skip: Collection[str] = ()) -> tuple[Task, list[Row]]:
     """The rows of a replicate. It uses one thread, so that even its rounding is repeatable."""
     if plan.code != code_fingerprint():
         raise StudyError("A worker has another version of hdteach. Install the same on all.")
@@ -44,8 +53,8 @@ def compute(plan: Plan, task: Task) -> tuple[Task, list[Row]]:
         given = setting | {"data": real_data(plan, setting["data"])}
     rng = generator(plan.seed, task.part, setting, task.replicate)
     # The methods' warnings would drown the progress bar; what matters in them is in the rows.
-    with _threads().limit(limits=1), warnings.catch_warnings(action="ignore"):
-        rows = attempt("all", lambda: part.run(rng, **given))
+    with _threads().limit(limits=1), warnings.catch_warnings(action="ignore"), skipping(skip):
+        rows = rows_or_failure("all", lambda: part.run(rng, **given))
     start = setting | {"replicate": task.replicate}
     return task, [start | {name: _plain(value) for name, value in row.items()} for row in rows]
 

@@ -11,11 +11,13 @@ from typing import Any
 
 import pandas as pd
 
+from hdteach.data.folders import FolderError, FolderFormat
 from hdteach.data.writing import replace_file
-from hdteach.studies.study import Row, StudyError, Task
+from hdteach.studies.study import Row, Task
 
-FORMAT = 1
-SETTINGS, JOURNAL = "settings.json", "journal.jsonl"
+SETTINGS = "settings.json"
+JOURNAL = "journal.jsonl"
+FORMAT = FolderFormat(SETTINGS, ("study", "data", "seed", "repeats", "tables"), version=1)
 LAST = ["seconds", "error"]
 
 
@@ -80,21 +82,14 @@ def load(folder: str | Path) -> Results:
 
 
 def read_settings(folder: Path) -> dict[str, Any]:
-    try:
-        settings = json.loads((folder / SETTINGS).read_bytes())
-        version = int(settings["format"])
-    except FileNotFoundError:
-        raise StudyError(f"{folder} holds no study: it has no {SETTINGS}.") from None
-    except (ValueError, KeyError, TypeError) as error:
-        raise StudyError(f"{folder / SETTINGS} is not a study's settings ({error}).") from None
-    if version > FORMAT:
-        raise StudyError(f"{folder} was written by a later hdteach. Upgrade to read it.")
+    settings = FORMAT.read(folder, "folder")
+    if not settings:
+        raise FolderError(folder, "folder", f"holds no study: it has no {SETTINGS}.")
     return settings
 
 
 def write_settings(folder: Path, settings: dict[str, Any]) -> None:
-    text = json.dumps({"format": FORMAT} | settings, indent=2) + "\n"
-    replace_file(folder / SETTINGS, text.encode())
+    FORMAT.write(folder / SETTINGS, settings, indent=2)
 
 
 def read_journal(folder: Path) -> dict[Task, list[Row]]:

@@ -4,22 +4,24 @@ import platform
 import time
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from importlib.metadata import version
 from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock, Timeout
-from joblib import Parallel, cpu_count, delayed, parallel_config
+from joblib import cpu_count, delayed
 from tqdm import tqdm
 
 from hdteach.core.checks import check_choice, check_count
+from hdteach.data.folders import FolderError
 from hdteach.studies import results
 from hdteach.studies.catalogue import PAPERS, code_fingerprint
 from hdteach.studies.replicate import Plan, compute, real_data
 from hdteach.studies.results import Results
 from hdteach.studies.study import Row, StudyError, Task
+from hdteach.studies.workers import workers
 
 MAX_REPEATS = 10_000
 LIBRARIES = ["hdteach", "numpy", "scipy", "pandas", "scikit-learn"]
@@ -77,7 +79,7 @@ def reproduce(
         raise StudyError(f"repeats is {repeats}, and the limit is {MAX_REPEATS}.")
     jobs = cpu_count() if jobs in (None, -1) else check_count("jobs", jobs)
     plan = Plan(study, data, check_count("seed", seed, 0), code_fingerprint())
-    tasks = _tasks(plan, repeats, [parts] if isinstance(parts, str) else parts)
+    tasks = list_tasks(plan, repeats, [parts] if isinstance(parts, str) else parts)
     folder = Path(out or Path("results", study)).expanduser()
 
     with _own(folder):
@@ -86,7 +88,7 @@ def reproduce(
         if waiting:
             _require_same_code(folder, settings, plan, started=bool(done))
         start = time.monotonic()
-        with _workers(min(jobs, len(waiting) or 1), scheduler) as parallel:
+        with workers(min(jobs, len(waiting) or 1), scheduler) as parallel:
             results.write_settings(folder, settings)
             try:
                 found = parallel(delayed(compute)(plan, task) for task in waiting)
@@ -97,7 +99,9 @@ def reproduce(
                     done[task] = rows
             finally:
                 settings["elapsed_seconds"] += round(time.monotonic() - start)
-                settings["remaining"] = sum(task not in done for task in _tasks(plan, repeats, []))
+                settings["remaining"] = sum(
+                    task not in done for task in list_tasks(plan, repeats, [])
+                )
                 _write(folder, settings, done)
         from hdteach.studies.reports import save  # only now is matplotlib needed
 
@@ -106,11 +110,11 @@ def reproduce(
     return finished
 
 
-def _tasks(plan: Plan, repeats: int, chosen: Sequence[str]) -> list[Task]:
+def list_tasks(plan: Plan, repeats: int, chosen: Sequence[str]) -> list[Task]:
     """Every task, with the parts advancing together so that the progress bar can tell the time."""
     parts = plan.design.parts
     for name in chosen:
-        check_choice("part", name, parts)
+        check_choice("parts", name, parts)
     tasks = [
         Task(name, setting, replicate)
         for name, part in parts.items()
@@ -124,14 +128,12 @@ def _tasks(plan: Plan, repeats: int, chosen: Sequence[str]) -> list[Task]:
 @contextmanager
 def _own(folder: Path) -> Iterator[None]:
     """Hold a folder that is new, empty or a study's, against any other run."""
+    results.FORMAT.check(folder, "out")
     folder.mkdir(parents=True, exist_ok=True)
-    names = [path.name for path in folder.iterdir() if not path.name.startswith(".")]
-    if names and results.SETTINGS not in names:
-        raise StudyError(f"{folder} holds other files. Choose a new or empty folder.")
     try:
         held = FileLock(folder / ".lock", timeout=0).acquire()
     except Timeout:
-        raise StudyError(f"Another run is writing to {folder}.") from None
+        raise FolderError(folder, "out", "is being written by another run.") from None
     with held:
         yield
 
@@ -139,22 +141,24 @@ def _own(folder: Path) -> Iterator[None]:
 def _settings(folder: Path, plan: Plan, repeats: int) -> dict[str, Any]:
     """The settings of this run, which must agree with those of any results in the folder."""
     wanted = {"study": plan.study, "data": plan.data, "seed": plan.seed}
-    if not (folder / results.SETTINGS).exists():
+    settings = results.FORMAT.read(folder, "out")
+    if not settings:
         return wanted | {"repeats": repeats, "elapsed_seconds": 0, "tables": []}
-    settings = results.read_settings(folder)
     for name, value in wanted.items():
-        if settings.get(name) != value:
-            raise StudyError(
-                f"{folder} holds results with {name} = {settings.get(name)}, and you asked for "
-                f"{value}. Results with other settings are never mixed: choose another folder."
+        if settings[name] != value:
+            problem = (
+                f"holds results with {name} = {settings[name]}, and you asked for {value}. "
+                "Results with other settings are never mixed: choose another folder."
             )
+            raise FolderError(folder, "out", problem)
     if settings["tables"] and not (folder / results.JOURNAL).exists():
-        raise StudyError(f"{folder} has tables but no journal to go on from. Choose another.")
+        raise FolderError(folder, "out", "has tables but no journal to go on from. Choose another.")
     if repeats < settings["repeats"]:
-        raise StudyError(
-            f"{folder} holds a run of {settings['repeats']} repeats, and you asked for {repeats}. "
+        problem = (
+            f"holds a run of {settings['repeats']} repeats, and you asked for {repeats}. "
             "Ask for at least as many, or choose another folder."
         )
+        raise FolderError(folder, "out", problem)
     return settings | {"repeats": repeats}
 
 
@@ -162,10 +166,11 @@ def _require_same_code(folder: Path, settings: dict[str, Any], plan: Plan, start
     now = {name: version(name) for name in LIBRARIES} | {"code": plan.code}
     then = settings.get("versions", now)
     if started and (changed := [f"{k} {then.get(k)}" for k in now if then.get(k) != now[k]]):
-        raise StudyError(
-            f"{folder} was begun with other versions ({', '.join(changed)}), so new replicates "
-            "would not match its own. Go back to those versions, or choose another folder."
+        problem = (
+            f"was begun with other versions ({', '.join(changed)}), so new replicates would not "
+            "match its own. Go back to those versions, or choose another folder."
         )
+        raise FolderError(folder, "out", problem)
     settings["versions"] = now | {"python": platform.python_version()}
 
 
@@ -183,22 +188,6 @@ def _with_data(plan: Plan, tasks: list[Task]) -> tuple[list[Task], list[str]]:
             message = f"The {name} data are left out until a later run can get them. {error}"
             warnings.warn(message, stacklevel=3)
     return [task for task in tasks if needs[task] not in missing], missing
-
-
-@contextmanager
-def _workers(jobs: int, scheduler: str | None) -> Iterator[Parallel]:
-    with ExitStack() as stack:
-        if scheduler:
-            try:
-                from distributed import Client
-            except ImportError:
-                raise StudyError(
-                    "A scheduler needs the dask extra. In the course's folder, run: "
-                    'python -m pip install ".[dask]"'
-                ) from None
-            stack.enter_context(Client(scheduler, timeout=15))
-            stack.enter_context(parallel_config(backend="dask"))
-        yield Parallel(-1 if scheduler else jobs, batch_size=1, return_as="generator_unordered")
 
 
 def _write(folder: Path, settings: dict[str, Any], done: dict[Task, list[Row]]) -> None:

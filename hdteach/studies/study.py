@@ -4,7 +4,9 @@ import json
 import math
 import time
 import zlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from itertools import product
 from typing import Any, NamedTuple
@@ -14,6 +16,9 @@ import numpy as np
 from hdteach.data.dataset import Dataset
 
 Row = dict[str, Any]
+SKIPPED = "skipped"  # the key of a row that only keeps the place of a method that was not run
+
+_skip: ContextVar[Collection[str]] = ContextVar("skip", default=())
 
 
 class StudyError(ValueError):
@@ -70,7 +75,28 @@ def draw_seed(rng: np.random.Generator) -> int:
     return int(rng.integers(2**32))
 
 
+@contextmanager
+def skipping(methods: Collection[str]) -> Iterator[None]:
+    """Have `attempt` pass over these methods, as when the others' stored rows are recomputed."""
+    token = _skip.set(methods)
+    try:
+        yield
+    finally:
+        _skip.reset(token)
+
+
 def attempt(method: str, call: Callable[..., Any], *args: Any) -> list[Row]:
+    """The rows of one method in a replicate.
+
+    `call` must not draw from the replicate's generator, or change what another method is given:
+    a method's rows must be the same whichever others are skipped.
+    """
+    if method in _skip.get():
+        return [{"method": method, SKIPPED: True}]
+    return rows_or_failure(method, call, *args)
+
+
+def rows_or_failure(method: str, call: Callable[..., Any], *args: Any) -> list[Row]:
     """The row or rows of ``call(*args)``, with its CPU time; or one row that says how it failed."""
     start = time.thread_time()
     try:

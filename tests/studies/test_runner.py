@@ -77,8 +77,11 @@ def test_a_dask_cluster_gives_the_same_tables(alone, tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
-def test_a_stopped_run_resumes_with_nothing_lost(alone, tmp_path, stop):
+@pytest.mark.parametrize(
+    ("stop", "send"),
+    [(signal.SIGINT, os.killpg), (signal.SIGTERM, os.kill), (signal.SIGKILL, os.kill)],
+)
+def test_a_stopped_run_leaves_no_worker_and_resumes(alone, tmp_path, stop, send):
     journal = tmp_path / "journal.jsonl"
     command = [sys.executable, "-m", "hdteach", *COMMAND, "--jobs", "2", "--out", tmp_path]
     with subprocess.Popen(
@@ -89,8 +92,9 @@ def test_a_stopped_run_resumes_with_nothing_lost(alone, tmp_path, stop):
     ) as process:
         while process.poll() is None and not (journal.exists() and journal.stat().st_size > 9000):
             time.sleep(0.01)
-        os.killpg(process.pid, stop)
-        said = process.stderr.read().decode()
+        send(process.pid, stop)
+        # The workers share this pipe, so it closes only when the last of them has ended.
+        said = process.communicate(timeout=60)[1].decode()
     before = journal.read_bytes()
     assert 0 < before.count(b"\n") < 5 * REPEATS
     assert stop == signal.SIGKILL or ("Nothing is lost" in said and process.returncode == 130)
@@ -107,12 +111,12 @@ def test_other_settings_are_refused_and_nothing_is_touched(tmp_path, monkeypatch
         "study = screening": lambda: reproduce("pls-classification", 2, 1, tmp_path),
         "other files": lambda: run(tmp_path.parent),
         "limit is": lambda: run(tmp_path, 10**9),
-        "part must be one of": lambda: run(tmp_path, parts=["table9"]),
+        "parts must be one of": lambda: run(tmp_path, parts=["table9"]),
         "no public copy": lambda: run(tmp_path, data="paper"),
     }.items():
         with pytest.raises(ValueError, match=words):
             call()
-    with runner._own(tmp_path), pytest.raises(ValueError, match="Another run"):
+    with runner._own(tmp_path), pytest.raises(ValueError, match="another run"):
         run(tmp_path, 2)
     monkeypatch.setattr(runner, "code_fingerprint", lambda: "later")
     with pytest.raises(ValueError, match="other versions"):
@@ -121,9 +125,16 @@ def test_other_settings_are_refused_and_nothing_is_touched(tmp_path, monkeypatch
     assert_same(run(tmp_path, 2), first)  # a finished run still opens
 
 
+def test_the_command_names_its_own_options(tmp_path):
+    (tmp_path / "mine.txt").touch()
+    for option, value in ("--out", tmp_path), ("--part", "table9"):
+        result = CliRunner().invoke(app, ["reproduce", STUDY, option, str(value)])
+        assert result.exit_code == 1 and option in result.stderr
+
+
 def test_a_later_format_is_named(tmp_path):
     (tmp_path / "settings.json").write_text(json.dumps({"format": 99}))
-    with pytest.raises(ValueError, match="later hdteach"):
+    with pytest.raises(ValueError, match="newer hdteach"):
         load(tmp_path)
 
 

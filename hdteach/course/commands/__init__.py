@@ -6,12 +6,13 @@ from contextlib import contextmanager
 import typer
 
 from hdteach.course.material import CourseError
+from hdteach.data.folders import FolderError
 
 
 @contextmanager
 def plain_errors(*others: type[Exception]) -> Iterator[None]:
     """Show a problem that the user can put right as one message, with no traceback."""
-    kinds: tuple[type[Exception], ...] = (CourseError, OSError, *others)
+    kinds: tuple[type[Exception], ...] = (CourseError, FolderError, OSError, *others)
     try:
         yield
     except kinds as error:

@@ -1,14 +1,19 @@
 """``hdteach reproduce``."""
 
+import signal
 import warnings
+from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
 
+from hdteach.core.checks import check_choice
 from hdteach.course.commands import plain_errors
+from hdteach.data.folders import FolderError
 
 STUDIES = "pls-classification, survival-prediction, screening-knockoffs or nonlocal-priors."
 DATA = (
@@ -32,13 +37,19 @@ def reproduce(
     If it is stopped, the same command goes on from where it was.
     """
     from hdteach import studies
+    from hdteach.studies.catalogue import PAPERS
 
     folder = out or Path("results", study)
     settings: dict[str, Any] = {"data": data, "seed": seed, "scheduler": scheduler}
-    with plain_errors(ValueError), warnings.catch_warnings():
+    with plain_errors(ValueError), warnings.catch_warnings(), _sigterm_as_ctrl_c():
+        check_choice("STUDY", study, PAPERS)
+        for name in part or []:
+            check_choice("--part", name, PAPERS[study].design("installed").parts)
         warnings.showwarning = lambda message, *_, **__: typer.echo(f"Note: {message}", err=True)
         try:
             found = studies.reproduce(study, repeats, jobs, folder, parts=part or [], **settings)
+        except FolderError as error:
+            raise FolderError(error.folder, "--out", error.problem) from None
         except (KeyboardInterrupt, BrokenExecutor) as stop:
             interrupted = isinstance(stop, KeyboardInterrupt)
             cause = "Stopped" if interrupted else "A worker was killed, perhaps for want of memory"
@@ -49,3 +60,13 @@ def reproduce(
     for name in found.settings["unavailable"]:
         typer.echo(f"The {name} data could not be had, so their replicates are still to be run.")
     typer.echo(f"The tables and figures are in {folder}")
+
+
+@contextmanager
+def _sigterm_as_ctrl_c() -> Iterator[None]:
+    """`kill` and job schedulers send SIGTERM, after which the tables so far should be written."""
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
