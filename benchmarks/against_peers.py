@@ -70,7 +70,7 @@ def sdp(rng: np.random.Generator) -> Iterator[Row]:
 
 
 def lasso(X: Any, y: Any, label: str = "") -> Iterator[Row]:
-    family, lambdas = check_family(y, None).family, _grid(X, y, 0.01)
+    family, lambdas = check_family(y, None).name, _grid(X, y, 0.01)
     ours, model = timed(partial(hd.Penalized(family, lam=lambdas).fit, X, y))
     outcome = {"time": y["time"], "event": y["event"]} if family == "cox" else {"y": y}
     mine = _objective(X, y, lambdas, np.c_[model.path_.intercept, model.path_.coef])

@@ -17,7 +17,7 @@ from sklearn.utils import get_tags
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import hdteach as hd
-from hdteach.survival.base import CoxModel
+from hdteach.survival.predictions import SurvivalPredictions
 
 CLASSIFIERS = [hd.LDA(), hd.QDA(), hd.Logistic(), hd.LinearSVM()]
 TRANSFORMERS = [hd.TFilter(4), hd.IQRFilter(), hd.PCA(), hd.PLS(), hd.SparsePLS(cv=3)]
@@ -65,7 +65,7 @@ def X():
 
 @pytest.fixture
 def y(model, X):
-    if not isinstance(model, CoxModel) or getattr(model, "family", "cox") != "cox":
+    if not isinstance(model, SurvivalPredictions) or getattr(model, "family", "cox") != "cox":
         return hd.simulate.classes(80, 6, random_state=0, n_active=3).y
     rng = np.random.default_rng(0)
     time = np.floor(8 * rng.exponential(size=80) / np.exp(X["A"] + X["B"]))  # ties, and zeros
@@ -74,7 +74,7 @@ def y(model, X):
 
 def output(model, X):
     methods = ["decision_function", "transform", "predict"]
-    methods = methods[::2] if isinstance(model, CoxModel) else methods
+    methods = methods[::2] if isinstance(model, SurvivalPredictions) else methods
     method = next(m for m in methods if hasattr(model, m))
     return np.asarray(getattr(model, method)(X))
 

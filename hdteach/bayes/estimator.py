@@ -15,15 +15,13 @@ from hdteach.bayes.priors import PiMOM, check_prior
 from hdteach.bayes.scale import typical_size, with_tau
 from hdteach.bayes.space import Model, Posterior, log_model_prior
 from hdteach.core.checks import Array, check_choice, check_count
-from hdteach.core.cox import WIDEST, RiskSets
-from hdteach.core.families import Outcome
-from hdteach.core.folds import own_stream, row_keys
+from hdteach.core.families import CoxFamily, Family
+from hdteach.core.folds import row_order
 from hdteach.core.linalg import centre, spread
-from hdteach.core.outcome import check_times
-from hdteach.selection.model import SparseModel, only_for
+from hdteach.core.random import own_stream
+from hdteach.selection.model import SparseModel
 from hdteach.selection.screening import default_size
-from hdteach.survival.base import breslow
-from hdteach.survival.curves import step
+from hdteach.survival.baseline import BaselineHazard
 
 AVERAGED = 200  # the most probable models, which predictions are averaged over
 
@@ -168,12 +166,12 @@ class NonLocal(SparseModel):
         table = super().summary()
         return table.assign(average_coef=self.average_coef_, inclusion=self.inclusion_)
 
-    def _posterior(self, X: Array, outcome: Outcome, clinical: Array, rng: Any) -> Posterior:
-        rows = np.argsort(row_keys(X), kind="stable")
+    def _posterior(self, X: Array, outcome: Family, clinical: Array, rng: Any) -> Posterior:
+        rows = row_order(X, after=[outcome.y])
         Z, outcome = X[rows], outcome.take(rows)
         centre(Z, out=Z)
         Z /= spread(Z)
-        if outcome.family == "gaussian":
+        if outcome.name == "gaussian":
             outcome = replace(outcome, y=(outcome.y - outcome.y.mean()) / outcome.y.std())
         genes = Z[:, ~clinical] if clinical.any() else Z
         prior = with_tau(check_prior(self.prior or PiMOM()), genes, outcome, rng)
@@ -205,7 +203,7 @@ class NonLocal(SparseModel):
         return tqdm(steps, "Searching", total, leave=False, delay=2, disable=not self.progress)
 
     def _keep_models(
-        self, X: Array, outcome: Outcome, clinical: Array, posterior: Posterior, top: list[Model]
+        self, X: Array, outcome: Family, clinical: Array, posterior: Posterior, top: list[Model]
     ) -> None:
         """Put the leading models' modes on the scale of the data."""
         Xc, mean = centre(X)
@@ -219,7 +217,7 @@ class NonLocal(SparseModel):
                 mode[ones:],
                 mode[:ones].sum(),
             )
-        if outcome.family == "gaussian":
+        if outcome.name == "gaussian":
             B, intercepts = B * outcome.y.std(), outcome.y.mean() + intercepts * outcome.y.std()
         self._B = B / spread(Xc[:, self._used])
         self._intercepts = intercepts - self._B @ mean[self._used]
@@ -228,9 +226,8 @@ class NonLocal(SparseModel):
         coef, self.average_coef_ = np.zeros((2, X.shape[1]))
         coef[self._used], self.average_coef_[self._used] = self._B[0], self._weights @ self._B
         self._keep(X, outcome, coef, self._intercepts[0] * ones)
-        if outcome.family == "cox":
-            risk, eta = RiskSets(outcome.y, self.ties), self._each(X)
-            self._log_hazards = [breslow(column, risk) for column in eta.T]
+        if isinstance(outcome, CoxFamily):
+            self._baselines = [BaselineHazard(outcome, eta) for eta in self._each(X).T]
             self.median_index_ = float(np.median(self._eta(X)))
 
     def _each(self, X: Array) -> Array:
@@ -246,17 +243,16 @@ class NonLocal(SparseModel):
         sides = [logsumexp(log_expit(s * eta), b=self._weights, axis=1) for s in (1, -1)]
         return sides[0] - sides[1]  # the log odds of the average probability
 
-    @only_for("cox")
-    def predict_cumulative_hazard(self, X: Any, times: Any) -> Array:
+    def _cumulative_hazard(self, X: Any, times: Array) -> Array:
         """Minus the log of `predict_survival`, which averages the models' curves."""
-        best = super().predict_cumulative_hazard(X, times)
+        best = super()._cumulative_hazard(X, times)
         if not self.average:
             return best
-        eta, t = self._each(self._match_genes(X)), check_times(times)
+        eta = self._each(self._match_genes(X))
         log_S = np.full(best.shape, -np.inf)
-        for weight, column, log_H0 in zip(self._weights, eta.T, self._log_hazards, strict=True):
-            log_H = column[:, None] + step(self._event_times, log_H0, t, -np.inf)
-            log_S = np.logaddexp(log_S, np.log(weight + 1e-300) - np.exp(np.minimum(log_H, WIDEST)))
+        for weight, column, baseline in zip(self._weights, eta.T, self._baselines, strict=True):
+            H = baseline.cumulative_hazard(column, times)
+            log_S = np.logaddexp(log_S, np.log(weight + 1e-300) - H)
         return np.maximum(-log_S, 0)
 
 

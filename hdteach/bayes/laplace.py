@@ -9,7 +9,7 @@ from scipy.special import gammaln, logsumexp
 
 from hdteach.bayes.priors import Prior, check_prior
 from hdteach.core.checks import Array, check_choice, check_genes, check_paired
-from hdteach.core.families import Outcome, check_family
+from hdteach.core.families import Family, check_family
 from hdteach.core.likelihoods import Gaussian, gram
 from hdteach.core.linalg import centre, eigenvalue_below
 from hdteach.core.newton import newton
@@ -26,7 +26,7 @@ class Evidence(NamedTuple):
 
 
 def laplace(
-    outcome: Outcome,
+    outcome: Family,
     Z: Array,
     flat: int,
     prior: Prior,
@@ -47,12 +47,12 @@ def laplace(
     sign = np.where(genes & (rough.beta < 0), -1.0, 1.0) if signs is None else signs
     # Turning the columns round makes every gene's coefficient positive.
     Zs, start, unit = Z * sign[:, None, :], rough.beta * sign, np.ones((len(Z), 1))
-    if outcome.family == "gaussian":
+    if outcome.name == "gaussian":
         unit = np.sqrt((2 * VAGUE - 2 * rough.value[:, None]) / n)  # an estimate of sigma
     start = np.where(genes, np.hypot(np.maximum(start, 0) / unit, prior.mode / 2), start / unit)
     start = np.where(blank, prior.mode, start)
 
-    if outcome.family == "gaussian":
+    if outcome.name == "gaussian":
         value, mode = _with_unknown_variance(outcome.y, Zs, genes, prior, start, unit)
     else:
         value, mode = _at_mode(outcome.likelihood, Zs, _log_prior(prior, genes), start)
@@ -169,7 +169,7 @@ def log_marginal(
     outcome, prior, k = check_family(y, family, ties), check_prior(prior), values.shape[1]
     if k >= len(values) - 1 or (modes == "all" and k > 12):
         raise ValueError(f"{k} columns are too many for {len(values)} samples and modes={modes!r}.")
-    if outcome.family == "gaussian":  # the flat intercept absorbs any centring
+    if outcome.name == "gaussian":  # the flat intercept absorbs any centring
         outcome = replace(outcome, y=outcome.y - outcome.y.mean())
     Z, flat = np.hstack([outcome.intercept, centre(values)[0]]), outcome.intercept.shape[1]
     if modes == "one" or prior.local:

@@ -8,7 +8,7 @@ from scipy.special import gammaln
 
 from hdteach.bayes.priors import PiMOM, Prior
 from hdteach.core.checks import Array, check_count, check_range
-from hdteach.core.families import Outcome
+from hdteach.core.families import Family
 from hdteach.core.newton import newton
 
 NULL_FITS = 50  # of each size
@@ -50,7 +50,7 @@ def typical_size(n: int, p: int) -> int:
     return int(k[many].min(initial=k[-1]))
 
 
-def null_sd(X: Array, outcome: Outcome, rng: np.random.Generator) -> float:
+def null_sd(X: Array, outcome: Family, rng: np.random.Generator) -> float:
     """The spread of maximum likelihood slopes in small random models of a shuffled outcome.
 
     X is standardised, and so is a Gaussian outcome. Fits that diverge are left out.
@@ -68,7 +68,7 @@ def null_sd(X: Array, outcome: Outcome, rng: np.random.Generator) -> float:
     return float(np.sqrt(np.mean(np.concatenate(slopes) ** 2)))
 
 
-def with_tau(prior: Prior, X: Array, outcome: Outcome, rng: np.random.Generator) -> Prior:
+def with_tau(prior: Prior, X: Array, outcome: Family, rng: np.random.Generator) -> Prior:
     """The prior, with a missing tau filled in. Other shapes match piMOM's median effect size."""
     if prior.tau is not None:
         return prior

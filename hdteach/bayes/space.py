@@ -11,7 +11,7 @@ from scipy.special import betaln
 from hdteach.bayes.laplace import laplace
 from hdteach.bayes.priors import Prior
 from hdteach.core.checks import Array, check_range
-from hdteach.core.families import Outcome
+from hdteach.core.families import Family
 from hdteach.core.per_gene import blocks, gene_products
 
 Model = tuple[int, ...]  # its genes' column numbers, in increasing order
@@ -49,7 +49,7 @@ class Posterior:
     """
 
     def __init__(
-        self, X: Array, C: Array, outcome: Outcome, prior: Prior, size_prior: Array
+        self, X: Array, C: Array, outcome: Family, prior: Prior, size_prior: Array
     ) -> None:
         self.Xt, self.C, self.outcome = np.ascontiguousarray(X.T), C, outcome
         self.prior, self.size_prior, self.p = prior, size_prior, X.shape[1]

@@ -8,26 +8,11 @@ import pandas as pd
 from scipy.special import softmax
 from sklearn.base import ClassifierMixin, clone
 
-from hdteach.core.checks import Array, check_labels, check_outcome, check_paired, listing
+from hdteach.core.checks import Array, check_labels, check_paired
+from hdteach.core.classes import accuracy
 from hdteach.core.estimator import Estimator
-from hdteach.core.folds import folds, tune
-
-
-def accuracy(X: Any, y: Any, predicted: Array, weights: Any = None) -> float:
-    """The share of the predictions for X that agree with y."""
-    check_paired(X, y, predicted.shape)
-    y = check_outcome(y)
-    if _kinds(y) != _kinds(predicted):
-        raise ValueError(
-            f"y has labels such as {listing(pd.unique(y))}, which are not of the kind that "
-            f"the model was fitted on ({listing(pd.unique(predicted))})."
-        )
-    return float(np.average(predicted == y, weights=weights))
-
-
-def _kinds(labels: Array) -> set[Any]:
-    """Whether there is text, and whether there are numbers that are whole or are not."""
-    return {"text" if isinstance(v, str) else v % 1 == 0 for v in set(labels.tolist())}
+from hdteach.core.folds import class_folds
+from hdteach.core.tuning import best_row, tune
 
 
 class Classifier(ClassifierMixin, Estimator):
@@ -63,7 +48,9 @@ class Classifier(ClassifierMixin, Estimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The share of samples whose class is predicted correctly."""
-        return accuracy(X, y, self.predict(X), sample_weight)
+        predicted = self.predict(X)
+        check_paired(X, y, predicted.shape)
+        return accuracy(y, predicted, sample_weight)
 
     def summary(self) -> pd.DataFrame:
         """The coefficients, by gene."""
@@ -80,7 +67,9 @@ class Classifier(ClassifierMixin, Estimator):
             models = [clone(self).set_params(**fixed, **{name: value}) for value in grid]
             return [m.fit(X[train], codes[train])._loss(X[test], codes[test]) for m in models]
 
-        return float(tune(grid, losses, folds(codes, self.cv, self.random_state)))
+        splits = class_folds(X, codes, self.cv, self.random_state)
+        self.tuning_ = tune(pd.Index(grid, name=name), losses, splits)
+        return float(grid[best_row(self.tuning_)])
 
     def _loss(self, X: Array, codes: Array) -> float:
         return float(np.sum(self.predict(X) != codes))

@@ -1,6 +1,8 @@
 """Input checks. Every method's data passes through here, so every method fails the same way."""
 
+import inspect
 import math
+import warnings
 from collections.abc import Collection, Iterable
 from numbers import Integral, Real
 from typing import Any
@@ -9,6 +11,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from sklearn.utils import check_array, column_or_1d
+
+from hdteach.core.frames import as_pandas, declared_order, is_frame, sample_ids
 
 Array = NDArray[Any]
 
@@ -22,29 +26,38 @@ def listing(names: Iterable[Any], most: int = 5) -> str:
     return ", ".join(map(str, names[:most])) + more
 
 
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
+    """Raise a warning that points at the user's own line."""
+    level, frame = 1, inspect.currentframe()
+    while frame and frame.f_globals.get("__name__", "").startswith(("hdteach.", "sklearn.")):
+        level, frame = level + 1, frame.f_back
+    warnings.warn(message, category, stacklevel=level)
+
+
 def gene_names(X: Any, p: int) -> pd.Index:
-    """The column names of a DataFrame, or x0, x1, ... for an array of p genes."""
-    names = X.columns if isinstance(X, pd.DataFrame) else [f"x{j}" for j in range(p)]
+    """The column names of a table, or x0, x1, ... for an array of p genes."""
+    names = as_pandas(X).columns if is_frame(X) else [f"x{j}" for j in range(p)]
     return pd.Index(names, name="gene")
 
 
-def check_genes(X: Any) -> Array:
+def check_genes(X: Any, name: str = "X") -> Array:
     """X as a finite float64 array, samples by genes. It may share memory with the input."""
-    values = _frame_values(X) if isinstance(X, pd.DataFrame) else X
+    X = as_pandas(X)
+    values = _frame_values(X, name) if isinstance(X, pd.DataFrame) else X
     if isinstance(values, np.ndarray) and values.shape[1:] == (0,):
         raise ValueError(
-            f"X has 0 feature(s) (shape={values.shape}) while a minimum of 1 is required. "
+            f"{name} has 0 feature(s) (shape={values.shape}) while a minimum of 1 is required. "
             "Did an earlier step keep no genes? FDRFilter has min_features for that."
         )
     if not _ready(values, 2) or values.dtype != np.float64:
-        values = check_array(values, dtype=np.float64, ensure_all_finite=False, input_name="X")
+        values = check_array(values, dtype=np.float64, ensure_all_finite=False, input_name=name)
     finite = np.isfinite(values)
     if not finite.all():
         bad = gene_names(X, values.shape[1])[~finite.all(axis=0)]
         raise ValueError(
-            f"X has missing or infinite values (NaN or inf) in genes {listing(bad)}. Set infinite "
-            "values to NaN, and impute inside a pipeline so that each fold learns its own values: "
-            "make_pipeline(SimpleImputer(), ...)."
+            f"{name} has missing or infinite values (NaN or inf) in genes {listing(bad)}. Set "
+            "infinite values to NaN, and impute inside a pipeline so that each fold learns its own "
+            "values: make_pipeline(SimpleImputer(), ...)."
         )
     return values
 
@@ -55,30 +68,34 @@ def _ready(values: Any, ndim: int) -> bool:
     return plain and values.ndim == ndim and values.size > 0
 
 
-def _frame_values(X: pd.DataFrame) -> Array:
+def _frame_values(X: pd.DataFrame, name: str) -> Array:
     try:
         return X.to_numpy(dtype=np.float64, na_value=np.nan)
     except (TypeError, ValueError) as error:
         text = listing(X.select_dtypes(exclude=["number", "bool"]).columns)
         raise ValueError(
-            f"X must hold numbers, but columns {text} do not ({error}). "
+            f"{name} must hold numbers, but columns {text} do not ({error}). "
             "Move sample ids to the index, and code categories as 0/1 columns."
         ) from None
 
 
-def check_paired(X: Any, y: Any, shape: tuple[int, ...], name: str = "X") -> None:
-    """Require that row i of X, which has the given shape, and entry i of y be the same sample."""
+def check_paired(X: Any, y: Any, shape: tuple[int, ...], name: str = "X", other: str = "y") -> None:
+    """Require that row i of X, which has the given shape, and entry i of y be the same sample.
+
+    `name` and `other` are what the user called the two arguments.
+    """
     if y is None:
-        raise ValueError("This method requires y to be passed, but the target y is None.")
+        raise ValueError(f"This method requires {other} to be passed, but the target y is None.")
     n = len(np.atleast_1d(np.asarray(y)))
     if n != shape[0]:
         hint = f" {name} looks transposed: it must be samples by genes." if n in shape[1:] else ""
-        raise ValueError(f"{name} has {shape[0]} samples but y has {n}.{hint}")
-    indexed = (pd.DataFrame, pd.Series)
-    if isinstance(X, indexed) and isinstance(y, indexed) and not X.index.equals(y.index):
+        raise ValueError(f"{name} has {shape[0]} samples but {other} has {n}.{hint}")
+    ours, theirs = sample_ids(X), sample_ids(y)
+    if ours is not None and theirs is not None and not ours.equals(theirs):
         raise ValueError(
-            f"{name} and y have different indexes, so their rows may be different samples. "
-            f"Align them with y.loc[{name}.index], or pass y.to_numpy() if the order is right."
+            f"{name} and {other} have different indexes, so their rows may be different samples. "
+            f"Take {other} from a table in the same order, table.loc[{name}.index]; or pass "
+            f"np.asarray({other}) if the order is right."
         )
 
 
@@ -88,7 +105,7 @@ def check_outcome(y: Any, name: str = "y") -> Array:
         raise ValueError(
             f"{name} is a survival outcome, but this method needs one value per sample."
         )
-    values = y.to_numpy() if isinstance(y, pd.Series) else y
+    values = np.asarray(y) if isinstance(y, pd.Series | pd.Categorical) else y
     values = values if _ready(values, 1) else column_or_1d(values, warn=True)
     missing = ~np.isfinite(values) if values.dtype.kind == "f" else pd.isna(values)
     if missing.any():
@@ -97,8 +114,23 @@ def check_outcome(y: Any, name: str = "y") -> Array:
     return values
 
 
+def check_numbers(y: Any, name: str = "y") -> Array:
+    """One number for each sample, with none missing and not all alike."""
+    values = check_outcome(y, name)
+    if values.dtype.kind not in "biuf" and any(isinstance(value, str) for value in values):
+        raise ValueError(f'{name} holds text, but numbers are needed. Use family="logistic".')
+    values = values.astype(float)
+    if np.ptp(values) == 0:
+        raise ValueError(f"{name} is constant, so there is nothing to explain.")
+    return values
+
+
 def check_labels(y: Any, name: str = "y") -> tuple[Array, Array]:
-    """The sorted class labels, and each sample's class as a code 0, 1, ..., K - 1."""
+    """The classes in order, and each sample's class as a code 0, 1, ..., K - 1.
+
+    The order is that of a Categorical's categories, and otherwise sorted.
+    """
+    declared = declared_order(y)
     y = check_outcome(y, name)
     if y.dtype.kind == "f" and np.any(y != np.round(y)):
         raise ValueError(f"Unknown label type: {name} is continuous, but classes are needed.")
@@ -112,7 +144,17 @@ def check_labels(y: Any, name: str = "y") -> tuple[Array, Array]:
             f"{name} has {len(classes)} different values, and the limit is {MAX_CLASSES} classes. "
             "Is it a measurement or a sample id?"
         )
+    if declared is not None:
+        order = np.argsort(pd.Index(declared).get_indexer(classes))
+        classes, codes = classes[order], np.argsort(order)[codes]
     return classes, codes
+
+
+def with_contrast(table: pd.DataFrame, classes: Any) -> pd.DataFrame:
+    """A table of effects, headed by the class that was subtracted if there are two classes."""
+    if classes is None or len(classes) != 2:
+        return table
+    return table.rename_axis(columns=f"{classes[1]} minus {classes[0]}")
 
 
 def check_count(name: str, value: Any, least: int = 1) -> int:

@@ -1,5 +1,7 @@
 """Cox's partial likelihood, in the same form as the likelihoods of `core.likelihoods`."""
 
+from typing import Any
+
 import numpy as np
 
 from hdteach.core.checks import Array, check_choice
@@ -90,3 +92,23 @@ class Cox:
             return gram(Z, mu) - product(means, means.mT)
 
         return Expansion(eta @ self.delta - np.log(S).sum(axis=-1), self.delta - mu, information)
+
+
+class StratifiedCox:
+    """Each stratum has a baseline hazard of its own, so the strata's log-likelihoods add."""
+
+    def __init__(self, y: Array, strata: Array, ties: str = "efron") -> None:
+        members = [np.flatnonzero(strata == s) for s in np.unique(strata)]
+        self.parts = [(rows, Cox(y[rows], ties)) for rows in members]
+
+    def __call__(self, eta: Array) -> Expansion:
+        parts = [(rows, cox(eta[..., rows])) for rows, cox in self.parts]
+        value = np.sum([at.value for _, at in parts], axis=0)
+        gradient = np.empty_like(eta, dtype=float)
+        for rows, at in parts:
+            gradient[..., rows] = at.gradient
+
+        def information(Z: Array) -> Any:
+            return sum(at.information(Z[..., rows, :]) for rows, at in parts)
+
+        return Expansion(value, gradient, information)

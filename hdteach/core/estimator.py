@@ -1,6 +1,7 @@
 """The base of every estimator: it remembers the genes it was fitted on."""
 
-import warnings
+from collections.abc import Callable
+from functools import wraps
 from typing import Any
 
 import numpy as np
@@ -8,13 +9,31 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
-from hdteach.core.checks import Array, check_count, check_genes, check_paired, gene_names, listing
+from hdteach.core.checks import (
+    Array,
+    check_count,
+    check_genes,
+    check_paired,
+    gene_names,
+    listing,
+    warn,
+)
+from hdteach.core.frames import as_pandas
+from hdteach.core.scale import TrainingRange
 
 
 class Estimator(BaseEstimator):
-    """A scikit-learn estimator that matches the columns of new data to its genes by name."""
+    """A scikit-learn estimator that checks new data against the genes that it was fitted on.
+
+    A `fit` that fails, or is interrupted, leaves the estimator as it was.
+    """
 
     _needs_y = True
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        if "fit" in vars(cls):
+            cls.fit = _all_or_nothing(cls.fit)
+        super().__init_subclass__(**options)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -23,7 +42,8 @@ class Estimator(BaseEstimator):
 
     def _learn_genes(self, X: Any, y: Any = None) -> Array:
         """Check the training data, and record its genes."""
-        values = check_genes(X)
+        table = as_pandas(X)
+        values = check_genes(table)
         if self._needs_y:
             check_paired(X, y, values.shape)
         if len(values) < 2:
@@ -31,13 +51,15 @@ class Estimator(BaseEstimator):
         for learned in [name for name in self.__dict__ if name.endswith("_")]:
             delattr(self, learned)  # nothing of an earlier fit may pass for part of this one
         self.n_features_in_ = values.shape[1]
-        if isinstance(X, pd.DataFrame):
-            self.feature_names_in_ = X.columns.to_numpy(dtype=object)
+        self._range = TrainingRange.of(values)
+        if isinstance(table, pd.DataFrame):
+            self.feature_names_in_ = table.columns.to_numpy(dtype=object)
         return values
 
     def _match_genes(self, X: Any) -> Array:
         """Check new data, and put its columns in the order of the training genes."""
         self._require_fit()
+        X = as_pandas(X)
         if isinstance(X, pd.DataFrame) and hasattr(self, "feature_names_in_"):
             X = _align(X, self.feature_names_in_)
         values = check_genes(X)
@@ -47,6 +69,7 @@ class Estimator(BaseEstimator):
                 f"X has {values.shape[1]} features, but {type(self).__name__} is expecting "
                 f"{self.n_features_in_} features as input.{hint}"
             )
+        self._range.check(values)
         return values
 
     def _require_fit(self) -> None:
@@ -76,9 +99,21 @@ class Estimator(BaseEstimator):
 def at_most(name: str, wanted: Any, available: int) -> int:
     """A requested number of genes or components, cut with a warning to what the data hold."""
     if check_count(name, wanted) > available:
-        message = f"{name}={wanted}, but the data allow only {available}, which will be used."
-        warnings.warn(message, stacklevel=3)
+        warn(f"{name}={wanted}, but the data allow only {available}, which will be used.")
     return min(wanted, available)
+
+
+def _all_or_nothing(fit: Callable[..., Any]) -> Callable[..., Any]:
+    @wraps(fit)
+    def guarded(self: Estimator, *args: Any, **kwargs: Any) -> Any:
+        before = dict(vars(self))
+        try:
+            return fit(self, *args, **kwargs)
+        except BaseException:  # which includes KeyboardInterrupt
+            self.__dict__ = before
+            raise
+
+    return guarded
 
 
 def _align(X: pd.DataFrame, genes: Array) -> pd.DataFrame:

@@ -1,74 +1,103 @@
-"""The randomness inside `fit`: folds for tuning, and a generator for everything else."""
+"""Folds for tuning. They keep patients whole, and do not depend on the order of the rows."""
 
-from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from sklearn.model_selection import StratifiedKFold, check_cv
 
 from hdteach.core.checks import Array, check_count
+from hdteach.core.groups import numbered_patients
 from hdteach.core.linalg import centre, spread
+from hdteach.core.random import small_seed
 
-Setting = TypeVar("Setting")
+Splits = list[tuple[Array, Array]]  # each fold's training rows and test rows
 
-
-def own_stream(random_state: Any) -> np.random.Generator:
-    """A generator whose draws cannot repeat those of data simulated with the same seed."""
-    return np.random.default_rng(np.random.default_rng(random_state).integers(2**63))
+FEWEST = 3  # patients of a class, or with an event, that cross-validation needs
 
 
-def row_keys(X: Array) -> Array:
-    """A number to sort samples by before a random draw, so that their given order is immaterial."""
+def row_order(X: Array, before: Any = (), after: Any = ()) -> Array:
+    """The rows sorted by their contents. A random draw in this order ignores the given order.
+
+    Samples are sorted by the arrays `before`, then by the sum of their standardised genes, then by
+    the arrays `after`, and last by the genes one at a time.
+    """
     Xc = centre(X)[0]
-    return Xc @ (1 / spread(Xc))
+    total = np.round(Xc @ (1 / spread(Xc)), 8)  # rounded, so that equal sums count as equal
+    _, level, count = np.unique(total, return_inverse=True, return_counts=True)
+    tied = count[level] > 1
+    profile = np.zeros(len(X), dtype=int)
+    if tied.any():
+        profile[tied] = np.unique(X[tied], axis=0, return_inverse=True)[1].ravel()
+    return np.lexsort([*before, total, *after, profile][::-1])
 
 
-def folds(strata: Array, cv: Any, random_state: Any) -> list[tuple[Array, Array]]:
-    """Training and test rows for `cv` stratified folds, or fewer if a stratum is too small.
+def class_folds(
+    X: Array, codes: Array, cv: Any, random_state: Any, groups: Array | None = None
+) -> Splits:
+    """`folds` that share out any number of classes."""
+    needed = {"in each class": np.unique(codes)}
+    return folds(codes, row_order(X, after=[codes]), needed, cv, random_state, groups)
 
-    `cv` may also be a scikit-learn splitter, or a list of (train, test) rows.
+
+def folds(
+    strata: Array,
+    order: Array,
+    needed: dict[str, Any],
+    cv: Any,
+    random_state: Any,
+    groups: Array | None = None,
+) -> Splits:
+    """`cv` folds that share out the strata, or fewer if there are too few patients for so many.
+
+    `order` comes from `row_order`. `needed` lists the strata that every fold must have, under
+    words for a message. `cv` may also be a scikit-learn splitter, or a list of (train, test) rows.
     """
+    ((words, kinds),) = needed.items()
+    patient = numbered_patients(order, groups)
     if not np.isscalar(cv):
-        return [(np.asarray(a), np.asarray(b)) for a, b in check_cv(cv).split(strata, strata)]
-    smallest = np.unique(strata, return_counts=True)[1].min()
-    if smallest < 3:
+        return _given_folds(cv, strata, kinds, words, groups)
+    scarcest = min(len(np.unique(patient[strata == kind])) for kind in kinds)
+    if scarcest < FEWEST:
         raise ValueError(
-            f"Tuning by cross-validation needs at least 3 samples of each class, and one class "
-            f"has {smallest}. Give the tuning values instead of leaving them as None."
+            f"Tuning by cross-validation needs at least {FEWEST} patients {words}, and there are "
+            f"only {scarcest}. Give the tuning values instead of leaving them to be tuned."
         )
-    n_splits = min(check_count("cv", cv, least=2), smallest)
-    splitter = StratifiedKFold(n_splits, shuffle=True, random_state=random_state)
-    return list(splitter.split(strata, strata))
+    count = min(check_count("cv", cv, least=2), scarcest)
+    labels = _patient_strata(strata, patient, max(count, FEWEST))
+    splitter = StratifiedKFold(count, shuffle=True, random_state=small_seed(random_state))
+    held_out = [np.isin(patient[order], test) for _, test in splitter.split(labels, labels)]
+    return [(order[~test], order[test]) for test in held_out]
 
 
-def survival_folds(X: Array, y: Array, cv: Any, random_state: Any) -> list[tuple[Array, Array]]:
-    """Folds that share out the events, and that do not depend on the order of the rows."""
-    events = y["event"].sum()
-    if events < 3:
-        raise ValueError(
-            f"Tuning by cross-validation needs at least 3 events, and y has {events}. "
-            "Give the tuning values instead of leaving them as None."
-        )
-    if not np.isscalar(cv):
-        splits = folds(y["event"], cv, random_state)
-        if not all(y["event"][train].any() for train, _ in splits):
-            raise ValueError("One of the training sets in cv has no events.")
-        return splits
-    rows = np.lexsort((row_keys(X), y["event"], y["time"]))
-    count = min(check_count("cv", cv, least=2), events)
-    strata = y["event"][rows] | (len(y) - events < max(count, 3))  # too few censored to share out
-    return [(rows[a], rows[b]) for a, b in folds(strata, count, random_state)]
+def _patient_strata(strata: Array, patient: Array, least: int) -> Array:
+    """One stratum for each patient. Any with fewer than `least` patients joins the largest."""
+    _, first, codes, sizes = np.unique(
+        strata[np.argsort(patient, kind="stable")],
+        return_index=True,
+        return_inverse=True,
+        return_counts=True,
+    )
+    # A patient with samples of several strata counts in the rarest, which needs them most.
+    rarity = np.argsort(np.lexsort([first, -sizes]))[codes]
+    labels = np.zeros(patient.max() + 1, dtype=int)
+    np.maximum.at(labels, np.sort(patient), rarity)
+    patients = np.bincount(labels)
+    return np.where(patients[labels] < least, patients.argmax(), labels)
 
 
-def tune(
-    grid: Sequence[Setting],
-    losses: Callable[[Array, Array], Any],
-    splits: list[tuple[Array, Array]],
-) -> Setting:
-    """The setting with the least held-out loss. Ties go to the first, so list simple ones first.
-
-    ``losses(train, test)`` learns from the training rows and returns, for each setting in the
-    grid, its loss summed over the test rows.
-    """
-    total = np.sum([losses(train, test) for train, test in splits], axis=0)
-    return grid[int(np.argmax(total <= total.min() + 1e-10 * abs(total.min())))]
+def _given_folds(cv: Any, strata: Array, kinds: Any, words: str, groups: Array | None) -> Splits:
+    splitter = check_cv(cv)
+    wants_groups = splitter.get_metadata_routing().consumes("split", ["groups"])
+    pairs = splitter.split(strata, strata, groups if wants_groups else None)
+    splits = [(np.asarray(train), np.asarray(test)) for train, test in pairs]
+    if len(strata) <= max(np.max(np.r_[train, test]) for train, test in splits):
+        raise ValueError(f"cv lists rows that X does not have: it has {len(strata)}.")
+    for train, test in splits:
+        if not np.isin(kinds, strata[train]).all():
+            raise ValueError(f"Every training set in cv needs patients {words}, and one has none.")
+        if groups is not None and np.isin(groups[test], groups[train]).any():
+            raise ValueError(
+                "cv puts samples of one patient on both sides of a split. Give cv a number of "
+                "folds, or a splitter that uses groups, such as GroupKFold."
+            )
+    return splits

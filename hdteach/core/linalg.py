@@ -82,3 +82,20 @@ def eigenvalue_below(A: Array, floor: float) -> Array:
         return np.zeros(len(A), dtype=bool)
     except np.linalg.LinAlgError:
         return np.linalg.eigvalsh(A)[:, 0] < floor
+
+
+def matvec(A: Array, v: Array) -> Array:
+    """A v, for one matrix and vector or for a batch of each."""
+    return np.einsum("...ij,...j->...i", A, v)
+
+
+def diagonal(v: Array) -> Array:
+    """The diagonal matrix diag(v), for one vector or for a batch."""
+    return v[..., None] * np.eye(v.shape[-1])
+
+
+def solve(A: Array, v: Array) -> Array:
+    """A^-1 v, for one matrix and vector or for a batch of each."""
+    if A.shape[-1] == 1:  # a division spares a call to LAPACK for each matrix
+        return v / A[..., 0]
+    return np.linalg.solve(A, v[..., None])[..., 0]

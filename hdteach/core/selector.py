@@ -3,16 +3,16 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from sklearn.base import TransformerMixin
 from sklearn.utils import ClassifierTags
 
 from hdteach.core.checks import Array
 from hdteach.core.estimator import Estimator
+from hdteach.core.frames import as_pandas, frame_like, is_frame
 
 
 class Selector(TransformerMixin, Estimator):
-    """`fit` sets the boolean ``support_``. A DataFrame stays one, so later steps see the names."""
+    """`fit` sets the boolean ``support_``. A table stays one, so later steps see the names."""
 
     support_: Array
 
@@ -29,10 +29,10 @@ class Selector(TransformerMixin, Estimator):
     def transform(self, X: Any) -> Any:
         """The kept columns, in their original order."""
         kept = self._match_genes(X)[:, self.support_]
-        if not isinstance(X, pd.DataFrame):
+        if not is_frame(X):
             return kept
-        names = getattr(self, "feature_names_in_", X.columns)
-        return pd.DataFrame(kept, index=X.index, columns=names[self.support_])
+        names = self._genes() if hasattr(self, "feature_names_in_") else as_pandas(X).columns
+        return frame_like(X, kept, names[self.support_].rename(None))
 
 
 class FamilySelector(Selector):

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from scipy.stats import sem
 
 from hdteach.core.checks import Array
-from hdteach.core.folds import own_stream
+from hdteach.core.random import own_stream
 from hdteach.data.datasets import load_dlbcl
 from hdteach.experiments.discoveries import fdp
 from hdteach.experiments.experiment import Slider, experiment

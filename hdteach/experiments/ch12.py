@@ -13,7 +13,7 @@ from hdteach.bayes.priors import NormalPrior, PiMOM, Prior
 from hdteach.bayes.scale import overlap_tau
 from hdteach.bayes.space import log_model_prior
 from hdteach.core.checks import Array
-from hdteach.core.families import Outcome, check_family
+from hdteach.core.families import Family, LogisticFamily, check_family
 from hdteach.core.newton import newton
 from hdteach.core.per_gene import blocks
 from hdteach.data import simulate
@@ -25,12 +25,12 @@ STUDIES, GENES, ACTIVE = 40, 1000, 5  # the simulated studies of `two_priors`
 STRATA = [(0, 6, 1), (6, 54, 6), (54, 246, 24), (246, 995, 107)]  # first rank, end, one in how many
 
 
-def log_integrand(x: Array, outcome: Outcome, prior: Prior, b: Array = SLOPES) -> Array:
+def log_integrand(x: Array, outcome: Family, prior: Prior, b: Array = SLOPES) -> Array:
     """log(likelihood * prior) at each slope of one centred gene, with the rest integrated out."""
     n, y, eta = len(x), outcome.y, np.outer(b, x)
-    if outcome.family == "cox":
+    if outcome.name == "cox":
         return outcome.likelihood(eta).value + prior.logpdf(b)
-    if outcome.family == "logistic":
+    if outcome.name == "logistic":
         step = np.sqrt((1 + b**2 / 2) / (n * y.var())) / 2  # about half a standard error
         each = [
             outcome.likelihood(eta + (logit(y.mean()) + i * step)[:, None]).value
@@ -182,7 +182,7 @@ def one_step_counts(n: int, scale: float) -> dict[tuple[str, str], Array]:
     """For each pair of priors and each study: null genes worth adding, true genes worth keeping."""
     parts = [_neighbourhood(n, seed) for seed in range(STUDIES)]
     # Reversing a row and its class leaves the likelihood alone, so all studies share one batch.
-    ones, weights = Outcome("logistic", np.ones(n)), parts[0][3]
+    ones, weights = LogisticFamily(np.ones(n)), parts[0][3]
     true = np.array([(2 * y - 1)[:, None] * Z for y, Z, *_ in parts])
     more = np.concatenate([(2 * y - 1)[:, None] * with_each(Z, G) for y, Z, G, _ in parts])
     less = np.concatenate([np.delete(true, j + 1, axis=2) for j in range(ACTIVE)])

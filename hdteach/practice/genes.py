@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from hdteach.core.checks import Array, check_count, check_paired
-from hdteach.core.families import Outcome
-from hdteach.core.folds import own_stream
+from hdteach.core.families import Family
 from hdteach.core.linalg import spread
+from hdteach.core.random import own_stream
 from hdteach.practice.patients import one_each
 from hdteach.practice.prepare import usable_spread
 from hdteach.practice.validation import check_order, id_codes, patient_folds, two_class_or_survival
@@ -18,15 +18,15 @@ from hdteach.reduction.gene_tests import benjamini_hochberg
 
 def _independent(
     X: pd.DataFrame, y: Any, patients: Any, batch: Any
-) -> tuple[pd.DataFrame, Outcome, Array]:
+) -> tuple[pd.DataFrame, Family, Array]:
     """One sample for each patient, and the usable genes, centred within their batches."""
     check_paired(X, y, np.shape(X))
     check_order(X, patients=patients, batch=batch)
     X = pd.DataFrame(X)
     outcome, rows = two_class_or_survival(y), one_each(y, patients)
     batch = np.zeros(len(X), dtype=int) if batch is None else id_codes(batch, y, "batch")
-    share = pd.Series(outcome.strata[rows]).groupby(batch[rows]).transform("mean").to_numpy()
-    rows = rows[(share > 0) & ((share < 1) | (outcome.family == "cox"))]  # the rest say nothing
+    share = pd.Series(outcome.fold_strata[rows]).groupby(batch[rows]).transform("mean").to_numpy()
+    rows = rows[(share > 0) & ((share < 1) | (outcome.name == "cox"))]  # the rest say nothing
     if not rows.size:
         raise ValueError("No batch holds both classes, so nothing can tell class from batch.")
     values = X.to_numpy(dtype=float)[rows]
@@ -66,7 +66,7 @@ def gene_table(X: pd.DataFrame, y: Any, patients: Any, batch: Any = None) -> pd.
     {'TP53': 2.0}
     """
     X, outcome, batch = _independent(X, y, patients, batch)
-    tests = survival_tests if outcome.family == "cox" else class_tests
+    tests = survival_tests if outcome.name == "cox" else class_tests
     effect, p = tests(X.to_numpy(), outcome.y, batch)
     table = pd.DataFrame({"effect": effect, "p": p, "p_bh": benjamini_hochberg(p)}, X.columns)
     return table.rename_axis("gene").sort_values("p", kind="stable")

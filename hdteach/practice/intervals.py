@@ -8,21 +8,21 @@ import pandas as pd
 from scipy.special import ndtri, stdtrit
 
 from hdteach.core.checks import Array, check_choice
-from hdteach.core.families import Outcome
+from hdteach.core.families import Family
 from hdteach.practice.validation import HeldOut, id_codes, scarcest, two_class_or_survival
 
 REUSE = 2.0  # each patient both trains and tests, which on noise doubles the variance
 
 
-def known_order(outcome: Outcome) -> Array:
+def known_order(outcome: Family) -> Array:
     """Entry (i, k) says whether sample i should score above sample k."""
-    if outcome.family != "cox":
+    if outcome.name != "cox":
         return outcome.y[:, None] > outcome.y
     time, event = outcome.y["time"], outcome.y["event"]
     return event[:, None] & ((time[:, None] < time) | ((time[:, None] == time) & ~event))
 
 
-def jackknife(held: HeldOut, outcome: Outcome, patient: Array) -> tuple[float, Array]:
+def jackknife(held: HeldOut, outcome: Family, patient: Array) -> tuple[float, Array]:
     """The share of pairs in the right order, and that share without each patient in turn."""
     weight = 1 / np.bincount(patient)[patient]  # a patient counts once, however many samples
     right, pairs = np.zeros((2, patient.max() + 1))
@@ -51,7 +51,7 @@ def _wilson(share: float, size: float) -> tuple[float, float]:
     return max((share + a / 2 - half) / (1 + a), 0), min((share + a / 2 + half) / (1 + a), 1)
 
 
-def _checked(results: Mapping[str, HeldOut], y: Any, patients: Any) -> tuple[Outcome, Array]:
+def _checked(results: Mapping[str, HeldOut], y: Any, patients: Any) -> tuple[Family, Array]:
     outcome = two_class_or_survival(y)
     if isinstance(results, HeldOut):
         raise ValueError('results must name each model, as in {"Ridge": out_of_fold(...)}.')

@@ -144,7 +144,7 @@ def one_each(y: Any, patients: Any) -> Array:
     >>> one_each([0, 0, 1, 1], list("aabc")).tolist()
     [0, 2, 3]
     """
-    strata, patient = two_class_or_survival(y).strata, id_codes(patients, y)
+    strata, patient = two_class_or_survival(y).fold_strata, id_codes(patients, y)
     mixed = np.bincount(patient, strata) % np.bincount(patient) > 0
     order = np.lexsort((strata != (np.cumsum(mixed) % 2)[patient], patient))
     return np.sort(order[np.unique(patient[order], return_index=True)[1]])

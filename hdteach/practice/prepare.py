@@ -227,7 +227,7 @@ def _clinical_weights(C: Array, y: Any) -> Array:
 
 
 def _light_ridge(y: Any) -> Any:
-    return RidgeCox(1.0) if two_class_or_survival(y).family == "cox" else Logistic(1.0)
+    return RidgeCox(1.0) if two_class_or_survival(y).name == "cox" else Logistic(1.0)
 
 
 def candidates(y: Any, covariates: Any = (), n_genes: int = 5000) -> dict[str, Pipeline]:
@@ -243,7 +243,7 @@ def candidates(y: Any, covariates: Any = (), n_genes: int = 5000) -> dict[str, P
     >>> list(candidates([0, 1, 0, 1]))
     ['Baseline', 'Ridge', 'PLS', 'Lasso']
     """
-    covariates, family = _names(covariates), two_class_or_survival(y).family
+    covariates, family = _names(covariates), two_class_or_survival(y).name
     score = [0] if covariates else None
     methods: dict[str, list[Any]]
     if family == "cox":

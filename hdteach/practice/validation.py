@@ -9,8 +9,8 @@ from sklearn.base import clone
 from sklearn.utils import _safe_indexing
 
 from hdteach.core.checks import Array, check_count, check_outcome, check_paired, check_range
-from hdteach.core.families import Outcome, as_outcome
-from hdteach.core.folds import own_stream
+from hdteach.core.families import Family, guess_family
+from hdteach.core.random import own_stream
 
 FEWEST = 6  # patients with an event, or in each class: enough to hold some out twice over
 
@@ -47,10 +47,10 @@ class HeldOut(NamedTuple):
         return HeldOut(self.fold[:, rows], self.score[:, rows], self.risk[:, rows], self.models)
 
 
-def two_class_or_survival(y: Any) -> Outcome:
+def two_class_or_survival(y: Any) -> Family:
     """The checked outcome. Its ``strata`` are 1 for an event or the second class, and else 0."""
-    outcome = as_outcome(y)
-    if outcome.family == "gaussian":
+    outcome = guess_family(y).read(y)
+    if outcome.name == "gaussian":
         raise ValueError("y must have two classes, or be a survival outcome made by hd.surv.")
     return outcome
 
@@ -71,10 +71,10 @@ def check_order(X: Any, **by_sample: Any) -> None:
             raise ValueError(f"X and {name} differ in their rows; use {name}.loc[X.index].")
 
 
-def scarcest(outcome: Outcome, patient: Array) -> int:
+def scarcest(outcome: Family, patient: Array) -> int:
     """The number of patients with an event, or in the smaller class."""
-    kinds = [1] if outcome.family == "cox" else [0, 1]
-    return min(len(np.unique(patient[outcome.strata == kind])) for kind in kinds)
+    kinds = [1] if outcome.name == "cox" else [0, 1]
+    return min(len(np.unique(patient[outcome.fold_strata == kind])) for kind in kinds)
 
 
 def patient_folds(y: Any, patients: Any, n_folds: int = 5, random_state: Any = 0) -> Array:
@@ -88,7 +88,7 @@ def patient_folds(y: Any, patients: Any, n_folds: int = 5, random_state: Any = 0
     4
     """
     outcome, patient = two_class_or_survival(y), id_codes(patients, y)
-    share = np.bincount(patient, outcome.strata) / np.bincount(patient)
+    share = np.bincount(patient, outcome.fold_strata) / np.bincount(patient)
     count = min(check_count("n_folds", n_folds, 2), scarcest(outcome, patient), len(share) // 2)
     if count < 2:
         raise ValueError("Two folds need 4 patients, with 2 events or 2 patients in each class.")
@@ -161,16 +161,16 @@ def out_of_fold(
     check_order(X, patients=patients)
     outcome, patient = two_class_or_survival(y), id_codes(patients, y)
     if (few := scarcest(outcome, patient)) < FEWEST:
-        kind = "with an event" if outcome.family == "cox" else "in each class"
+        kind = "with an event" if outcome.name == "cox" else "in each class"
         raise ValueError(f"Validation needs at least {FEWEST} patients {kind}; there are {few}.")
-    if outcome.family == "cox" and horizon is None:
+    if outcome.name == "cox" and horizon is None:
         horizon = float(np.median(outcome.y["time"][outcome.y["event"]]))
-    elif outcome.family == "cox":  # nothing is known of risks after the end of follow-up
+    elif outcome.name == "cox":  # nothing is known of risks after the end of follow-up
         check_range("horizon", horizon, 0, outcome.y["time"].max())
     rng, repeats = own_stream(random_state), range(check_count("n_repeats", n_repeats))
     fold = np.array([patient_folds(y, patient, n_folds, rng) for _ in repeats])
     held = HeldOut(fold, np.empty(fold.shape), np.empty(fold.shape), [])
-    labels = outcome.y if outcome.family == "cox" else outcome.classes[outcome.y]
+    labels = outcome.y if outcome.levels is None else outcome.levels[outcome.y]
     for r, v in np.ndindex(len(fold), fold.max() + 1):
         train, test = np.flatnonzero(fold[r] != v), np.flatnonzero(fold[r] == v)
         fit = fit_nested(model, _safe_indexing(X, train), labels[train], patient[train], rng)

@@ -8,9 +8,10 @@ import pandas as pd
 from hdteach.classify.discriminant import class_means
 from hdteach.core.checks import Array, check_choice, check_count, check_range, share_of
 from hdteach.core.estimator import at_most
-from hdteach.core.folds import folds, tune
+from hdteach.core.folds import class_folds
 from hdteach.core.linalg import centre, spread
 from hdteach.core.selector import Selector
+from hdteach.core.tuning import best_row, tune
 from hdteach.reduction.gene_tests import check_replicated, moderated, moderated_t, welch, welch_t
 
 STATISTICS = {"welch": welch, "moderated": moderated}
@@ -123,7 +124,9 @@ class TFilter(Selector):
         # With four of a class, every training fold has the two that a t statistic needs.
         if np.bincount(codes).min() < 4:
             raise ValueError("Tuning n_features needs at least 4 samples of each class.")
-        return tune(grid, errors, folds(codes, self.cv, self.random_state))
+        splits = class_folds(X, codes, self.cv, self.random_state)
+        self.tuning_ = tune(pd.Index(grid, name="n_features"), errors, splits)
+        return grid[best_row(self.tuning_)]
 
 
 class FDRFilter(Selector):

@@ -14,8 +14,9 @@ from hdteach.core.checks import (
     check_range,
 )
 from hdteach.core.estimator import at_most
-from hdteach.core.folds import folds, tune
+from hdteach.core.folds import class_folds
 from hdteach.core.linalg import centre
+from hdteach.core.tuning import best_row, tune
 from hdteach.reduction.nipals import nipals
 from hdteach.reduction.projection import Projection
 
@@ -144,7 +145,10 @@ class PLS(Projection):
                     loss[K, sparsity] = np.sum((Y[test] - y_mean - T[:, :K] @ Q[:, :K].T) ** 2)
             return [loss[setting] for setting in grid]
 
-        return tune(grid, squared_errors, folds(strata, self.cv, self.random_state))
+        splits = class_folds(X, strata, self.cv, self.random_state)
+        settings = pd.MultiIndex.from_tuples(grid, names=["n_components", "sparsity"])
+        self.tuning_ = tune(settings, squared_errors, splits)
+        return grid[best_row(self.tuning_)]
 
 
 class SparsePLS(PLS):

@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from hdteach.core.checks import Array, check_count, check_range
-from hdteach.core.families import Outcome, check_family
-from hdteach.core.folds import own_stream, row_keys
+from hdteach.core.families import Family, check_family
+from hdteach.core.folds import row_order
 from hdteach.core.linalg import centre, spread
+from hdteach.core.random import own_stream
 from hdteach.core.selector import FamilySelector
 from hdteach.selection.knockoffs import Sampler, contrast, e_bh, e_values, knockoff_threshold
 from hdteach.selection.screening import default_size, top_genes
@@ -162,10 +163,10 @@ class CRKnockoff(FamilySelector):
             self.e_values_ = np.mean([e_values(w, fdr / 2) for w in W], axis=0)
             self._chosen = e_bh(self.e_values_, fdr)
         self.support_ = (self._group >= 0) & self._chosen[self._group]
-        self.screening_rows_, self.testing_rows_, self.family_ = first, second, outcome.family
+        self.screening_rows_, self.testing_rows_, self.family_ = first, second, outcome.name
         return self
 
-    def _split(self, X: Array, outcome: Outcome, rng: Any) -> tuple[Array, Array, int]:
+    def _split(self, X: Array, outcome: Family, rng: Any) -> tuple[Array, Array, int]:
         """The screening rows, the testing rows, and the number of genes to test."""
         n, p = X.shape
         size = check_range("screen_size", self.screen_size, 0, n, "[)")
@@ -175,7 +176,7 @@ class CRKnockoff(FamilySelector):
         d = min(default_size(n1), (n - n1 - 1) // 2) if size else p
         if size and self.n_features is not None:
             d = check_count("n_features", self.n_features)
-        ordered = np.argsort(row_keys(X), kind="stable")
+        ordered = row_order(X, after=[outcome.y])
         if p <= d:
             return ordered[:0], rng.permutation(ordered), p
         for _ in range(20):  # a small study may need another draw

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from hdteach.core.checks import Array, check_count
-from hdteach.core.families import Outcome
+from hdteach.core.families import Family
 from hdteach.selection.penalized import Penalized, widened
 from hdteach.selection.screening import conditional_scores, default_size
 
@@ -111,7 +111,7 @@ class ISIS(Penalized):
         self._keep_row(X, outcome, row)
         return self
 
-    def _size(self, outcome: Outcome) -> int:
+    def _size(self, outcome: Family) -> int:
         if self.n_features is not None:
             return check_count("n_features", self.n_features)
-        return max(default_size(len(outcome)) // (1 if outcome.family == "gaussian" else 4), 2)
+        return max(default_size(len(outcome)) // (1 if outcome.name == "gaussian" else 4), 2)

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from hdteach.core.checks import Array, check_choice, check_genes, check_paired, check_range
-from hdteach.core.families import Outcome, check_family
-from hdteach.core.folds import own_stream
+from hdteach.core.families import Family, check_family
 from hdteach.core.linalg import centre, spread
+from hdteach.core.random import own_stream
 from hdteach.selection.knockoff_s import knockoff_s
 from hdteach.selection.path import Problem
 from hdteach.selection.penalties import make_penalty
@@ -88,7 +88,7 @@ def make_knockoffs(
 
 
 def contrast(
-    X: Array, K: Array, outcome: Outcome, statistic: str, rng: np.random.Generator
+    X: Array, K: Array, outcome: Family, statistic: str, rng: np.random.Generator
 ) -> Array:
     """W: each gene's importance minus its knockoff's, from a fit that cannot tell them apart."""
     d = X.shape[1]

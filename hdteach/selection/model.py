@@ -1,4 +1,4 @@
-"""The base of estimators that select genes and predict from them, in any of the three families."""
+"""The base of estimators that select genes and predict from them, in any family."""
 
 from typing import Any
 
@@ -6,104 +6,102 @@ import numpy as np
 import pandas as pd
 from scipy.special import expit
 from sklearn.utils import ClassifierTags, RegressorTags
-from sklearn.utils.metaestimators import available_if
 
-from hdteach.classify.base import accuracy
-from hdteach.core.checks import Array, check_outcome, check_paired, listing
-from hdteach.core.families import Outcome, check_family
-from hdteach.core.linalg import centre
-from hdteach.core.newton import newton
+from hdteach.core.checks import Array, check_paired, listing, with_contrast
+from hdteach.core.classes import in_sorted_order
+from hdteach.core.families import Family, check_family, family_named, guess_family
+from hdteach.core.families.cox import CoxFamily
+from hdteach.core.linalg import centre, spread
 from hdteach.core.selector import Selector
-from hdteach.survival.base import CoxModel
+from hdteach.core.splitting import outcome_being_split
+from hdteach.core.strata import without_strata
+from hdteach.survival.base import hazard_ratio
+from hdteach.survival.predictions import SurvivalPredictions, only_for
 
 
-def only_for(family: str) -> Any:
-    """Make a method exist only for one family, as scikit-learn expects."""
-
-    def applies(model: "SparseModel") -> bool:
-        if model._family() not in (family, None):
-            raise AttributeError(f'This method needs family="{family}".')
-        return True
-
-    return available_if(applies)
-
-
-class SparseModel(Selector, CoxModel):
+class SparseModel(SurvivalPredictions, Selector):
     """A linear predictor ``intercept_ + X @ coef_`` in which most coefficients are zero."""
 
     family: str | None
     ties: str
     covariates: Any
 
-    def _family(self) -> str | None:
-        return self.family or getattr(self, "family_", None)
+    def _task(self) -> str | None:
+        """What the model predicts; None if that will be known only once it has seen y."""
+        name = self.family or getattr(self, "family_", None)
+        return None if name is None else family_named(name).task
 
     def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        if self._family() == "logistic":
-            tags.estimator_type = "classifier"
-            tags.classifier_tags = ClassifierTags(multi_class=False)
-        elif self._family() == "gaussian":
-            tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()
+        tags, task = super().__sklearn_tags__(), self._task()
+        if task is None and (y := outcome_being_split()) is not None:
+            task = guess_family(y).task
+        if task == "classifier":
+            tags.estimator_type, tags.classifier_tags = task, ClassifierTags(multi_class=False)
+        elif task == "regressor":
+            tags.estimator_type, tags.regressor_tags = task, RegressorTags()
         return tags
 
-    def _learn(self, X: Any, y: Any) -> tuple[Array, Outcome, Array]:
+    def _learn(self, X: Any, y: Any) -> tuple[Array, Family, Array]:
         """The checked genes and outcome, and a mask of the covariates."""
-        X, outcome = self._learn_genes(X, y), check_family(y, self.family, self.ties)
-        self.family_, clinical = outcome.family, self._columns(self.covariates)
-        if outcome.family == "logistic":
-            self.classes_ = outcome.classes
-        C = np.hstack([outcome.intercept, centre(X[:, clinical])[0]])
-        if not newton(outcome.likelihood, C).converged:
+        strata = self._strata(X)
+        values = self._learn_genes(without_strata(X, getattr(self, "strata", None)), y)
+        outcome = check_family(y, self.family, self.ties, strata)
+        self.family_ = outcome.name
+        if outcome.levels is not None:
+            self.levels_, self.classes_ = outcome.levels, np.sort(outcome.levels)
+        clinical = self._columns(self.covariates)
+        C = centre(values[:, clinical])[0]
+        if clinical.any() and not outcome.standardised()[0].fit(C / spread(C)).converged:
             raise ValueError(
                 f"The covariates ({listing(self._genes()[clinical])}) predict the outcome "
                 "perfectly, or repeat one another, so they cannot be left unpenalised."
             )
-        return X, outcome, clinical
+        return values, outcome, clinical
 
-    def _keep(self, X: Array, outcome: Outcome, coef: Array, intercept: float) -> None:
+    def _keep(self, X: Array, outcome: Family, coef: Array, intercept: float) -> None:
+        """Store the fit. A family with no intercept has its predictor centred at the mean."""
         self.coef_, self.intercept_, self.support_ = coef, float(intercept), coef != 0
-        if outcome.family == "cox":
-            self._learn_baseline(X, outcome.y, self.ties)
+        self.mean_ = X.mean(axis=0)
+        self._offset = self.intercept_ if outcome.intercept.size else -self.mean_ @ coef
+        self._family = outcome.take(np.arange(0))  # it predicts and scores, and needs no patients
+        if isinstance(outcome, CoxFamily):
+            self._learn_baseline(outcome, self._linear_predictor(X))
+
+    def _linear_predictor(self, X: Array) -> Array:
+        return np.einsum("ij,j->i", X, self.coef_) + self._offset
 
     def _eta(self, X: Any) -> Array:
-        X = self._match_genes(X)
-        return self._index(X) if self.family_ == "cox" else X @ self.coef_ + self.intercept_
+        return self._linear_predictor(self._match_genes(X))
 
     def predict(self, X: Any) -> Array:
         """The fitted value, the class label, or the prognostic index, according to the family."""
-        self._require_fit()
-        if self.family_ == "logistic":
-            return self.classes_[(self.decision_function(X) > 0).astype(int)]
-        return self._eta(X)
+        eta = self._eta(X)
+        return self._family.predict(eta)
 
-    @only_for("logistic")
+    @only_for("classifier")
     def decision_function(self, X: Any) -> Array:
-        """The log odds of the second class."""
-        return self._eta(X)
+        """The log odds of ``classes_[1]``."""
+        eta = self._eta(X)
+        return in_sorted_order(eta, self.levels_)
 
-    @only_for("logistic")
+    @only_for("classifier")
     def predict_proba(self, X: Any) -> Array:
         """The probability of each class, in the order of ``classes_``."""
         return expit(np.outer(self.decision_function(X), [-1, 1]))
 
-    predict_survival = only_for("cox")(CoxModel.predict_survival)
-    predict_cumulative_hazard = only_for("cox")(CoxModel.predict_cumulative_hazard)
-    risk_group = only_for("cox")(CoxModel.risk_group)
-    brier = only_for("cox")(CoxModel.brier)
-
     def score(self, X: Any, y: Any) -> float:
-        """R squared, accuracy or concordance, according to the family."""
-        predicted = self.predict(X)
-        if self.family_ == "cox":
-            return super().score(X, y)
-        if self.family_ == "logistic":
-            return accuracy(X, y, predicted)
-        check_paired(X, y, predicted.shape)
-        y = check_outcome(y)
-        return float(1 - np.mean((y - predicted) ** 2) / np.var(y))
+        """R squared, accuracy, concordance, or for counts the share of the deviance explained."""
+        eta = self._eta(X)
+        check_paired(X, y, eta.shape)
+        return self._family.score(eta, y, self._strata(X))
 
     def summary(self) -> pd.DataFrame:
-        """By gene: the coefficient on the gene's own scale, and whether it is in the model."""
+        """By gene: the coefficient on the gene's own scale, and whether it is in the model.
+
+        A Cox model has hazard ratios too, and a classifier names the class that was subtracted.
+        """
         genes = self._genes()
-        return pd.DataFrame({"coef": self.coef_, "selected": self.support_}, index=genes)
+        table = pd.DataFrame({"coef": self.coef_, "selected": self.support_}, index=genes)
+        if self._task() == "survival":
+            table["hazard_ratio"] = hazard_ratio(self.coef_)
+        return with_contrast(table, self._family.levels)

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from hdteach.core.checks import Array, check_genes, check_paired, gene_names
-from hdteach.core.families import Outcome, check_family
+from hdteach.core.families import Family, check_family
 from hdteach.core.likelihoods import Expansion
 from hdteach.core.linalg import centre, spread
 from hdteach.core.newton import newton
@@ -63,7 +63,7 @@ class Problem:
     """Centred and scaled columns, with the fit that uses the unpenalised ones alone."""
 
     def __init__(
-        self, X: Array, outcome: Outcome, free: Array | None = None, standardize: bool = True
+        self, X: Array, outcome: Family, free: Array | None = None, standardize: bool = True
     ) -> None:
         free = np.zeros(X.shape[1], dtype=bool) if free is None else free
         self.outcome, self.order = outcome, np.argsort(~free, kind="stable")
@@ -160,7 +160,7 @@ class Problem:
                 break
 
     def _saturated(self, b: Array, at: Expansion) -> bool:
-        if self.outcome.family == "gaussian":  # a small residual alone may just be a good model
+        if self.outcome.name == "gaussian":  # a small residual alone may just be a good model
             return bool(np.count_nonzero(b[self.free :]) + self.free >= len(self.outcome))
         deviance = self.outcome.deviance
         return bool(deviance(at.value) < 0.01 * deviance(self.null.value))

@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 
 from hdteach.core.checks import Array, check_choice, check_count, listing
-from hdteach.core.families import Outcome
+from hdteach.core.families import Family
 from hdteach.selection.model import SparseModel
 from hdteach.selection.path import EXACT, Path, Problem, check_lambdas
 from hdteach.selection.penalties import make_penalty
@@ -100,7 +100,7 @@ class Penalized(SparseModel):
             warnings.warn(message, stacklevel=2)
         return self
 
-    def _keep_row(self, X: Array, outcome: Outcome, row: int) -> None:
+    def _keep_row(self, X: Array, outcome: Family, row: int) -> None:
         self._keep(X, outcome, self.path_.coef[row], self.path_.intercept[row])
         if "bounded" in self.tuning_ and not self.tuning_["bounded"].iloc[row]:
             warnings.warn(
@@ -111,7 +111,7 @@ class Penalized(SparseModel):
                 stacklevel=3,
             )
 
-    def _select(self, X: Array, outcome: Outcome, free: Array, p: int) -> int:
+    def _select(self, X: Array, outcome: Family, free: Array, p: int) -> int:
         """Set the path and its tuning table, and return the chosen row."""
         check_choice("tune", self.tune, ["cv", "cv1se", "ebic", "bic"])
         by_bic = self.tune.endswith("bic") and not np.isscalar(self.lam)
@@ -136,7 +136,7 @@ class Penalized(SparseModel):
         return row
 
     def _path(
-        self, X: Array, outcome: Outcome, free: Array, lambdas: Any, tol: float, most: int | None
+        self, X: Array, outcome: Family, free: Array, lambdas: Any, tol: float, most: int | None
     ) -> Path:
         problem, penalty = Problem(X, outcome, free), make_penalty(self.penalty, self.gamma)
         return problem.path(
@@ -191,7 +191,7 @@ class ScreenedLasso(Penalized):
         self.random_state = random_state
 
     def _path(
-        self, X: Array, outcome: Outcome, free: Array, lambdas: Any, tol: float, most: int | None
+        self, X: Array, outcome: Family, free: Array, lambdas: Any, tol: float, most: int | None
     ) -> Path:
         d = default_size(len(X)) if self.n_features is None else self.n_features
         ranked = top_genes(X, outcome, self.method)[1]

@@ -10,7 +10,7 @@ from scipy.stats import rankdata
 from hdteach.core.checks import Array, check_choice, check_genes, check_paired, gene_names
 from hdteach.core.cox import Cox
 from hdteach.core.estimator import at_most
-from hdteach.core.families import Outcome, check_family
+from hdteach.core.families import Family, check_family
 from hdteach.core.linalg import centre, ratio, spread
 from hdteach.core.newton import newton
 from hdteach.core.outcome import check_survival
@@ -60,7 +60,7 @@ def cris(X: Array, y: Array) -> Array:
     return tau / (n * (n - 1))
 
 
-def conditional_scores(X: Array, outcome: Outcome, given: Any = ()) -> Array:
+def conditional_scores(X: Array, outcome: Family, given: Any = ()) -> Array:
     """Each gene's score test for joining the model of the `given` columns."""
     Xc = centre(X)[0]
     C = Xc[:, list(given)]
@@ -81,17 +81,17 @@ FOR_SURVIVAL: dict[str, Callable[[Array, Array], Array]] = {
 }
 
 
-def importance(X: Array, outcome: Outcome, method: str | None) -> Array:
+def importance(X: Array, outcome: Family, method: str | None) -> Array:
     """`screening_scores` for checked input."""
     check_choice("method", method, [None, *FOR_SURVIVAL, "score"])
-    if method == "score" or (method is None and outcome.family != "cox"):
+    if method == "score" or (method is None and outcome.name != "cox"):
         return conditional_scores(X, outcome)
-    if outcome.family != "cox":
+    if outcome.name != "cox":
         raise ValueError(f'method="{method}" needs a survival outcome; use method="score".')
     return FOR_SURVIVAL[method or "cr-imputed"](X, outcome.y)
 
 
-def top_genes(X: Array, outcome: Outcome, method: str | None) -> tuple[Array, Array]:
+def top_genes(X: Array, outcome: Family, method: str | None) -> tuple[Array, Array]:
     """The scores, and the genes that vary, best first."""
     scores = importance(X, outcome, method)
     order = np.argsort(-scores, kind="stable")

@@ -14,7 +14,7 @@ import numpy as np
 from scipy.linalg.lapack import dgesv, dposv, dpotrf
 
 from hdteach.core.checks import Array
-from hdteach.core.families import Outcome
+from hdteach.core.families import Family
 from hdteach.core.likelihoods import Expansion
 from hdteach.selection.penalties import Penalty
 
@@ -25,7 +25,7 @@ RUNAWAY = 200  # log odds or log hazards this far apart are on their way to infi
 class Solver:
     """Fits the rows of Zt, one lambda after another. The first `free` are not penalised."""
 
-    def __init__(self, outcome: Outcome, Zt: Array, free: int, penalty: Penalty) -> None:
+    def __init__(self, outcome: Family, Zt: Array, free: int, penalty: Penalty) -> None:
         self.outcome, self.Zt, self.penalty, self.n = outcome, Zt, penalty, len(outcome)
         self.free = np.arange(len(Zt)) < free
         self.penalised = 1.0 - self.free
@@ -57,7 +57,7 @@ class Solver:
                     break
                 step /= 2
             b = b + step
-            if count > 5 and self.outcome.family != "gaussian" and np.ptp(b @ self.Zt) > RUNAWAY:
+            if count > 5 and self.outcome.name != "gaussian" and np.ptp(b @ self.Zt) > RUNAWAY:
                 return b, at, "is saturated"
         return b, at, "did not converge"
 

@@ -10,7 +10,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing
 
 from hdteach.core.checks import Array, check_count, check_genes, check_paired, gene_names
-from hdteach.core.families import as_outcome
+from hdteach.core.families import guess_family
 from hdteach.core.selector import FamilySelector
 
 
@@ -104,7 +104,7 @@ class Consensus(FamilySelector):
         """Run the selector on each training fold, and count."""
         values = self._learn_genes(X, y)
         X, y = (X if isinstance(X, pd.DataFrame) else values), _rows_of(y)
-        splits = as_outcome(y).folds(values, self.cv, self.random_state)
+        splits = guess_family(y).read(y).folds(values, self.cv, self.random_state)
         parts = ([_safe_indexing(part, train) for part in (X, y)] for train, _ in splits)
         run = delayed(_fitted_support)
         masks = Parallel(self.n_jobs)(run(clone(self.selector), *part) for part in parts)

@@ -7,14 +7,14 @@ import pandas as pd
 from scipy.special import gammaln
 
 from hdteach.core.checks import Array
-from hdteach.core.families import Outcome
+from hdteach.core.families import Family
 from hdteach.core.linalg import centre
 from hdteach.core.newton import newton
 from hdteach.selection.path import Path
 
 
 def cross_validate(
-    refit: Callable[[Array], Path], X: Array, outcome: Outcome, splits: list[tuple[Array, Array]]
+    refit: Callable[[Array], Path], X: Array, outcome: Family, splits: list[tuple[Array, Array]]
 ) -> pd.DataFrame:
     """The held-out deviance per sample and its standard error, at lambdas that all folds reach.
 
@@ -36,7 +36,7 @@ def cross_validate(
 
 
 def extended_bic(
-    path: Path, X: Array, outcome: Outcome, free: Array, p: int, gamma: float
+    path: Path, X: Array, outcome: Family, free: Array, p: int, gamma: float
 ) -> pd.DataFrame:
     """-2 loglik + k log n + 2 gamma log C(p, k) for each set of k genes that the path visits.
 
@@ -51,7 +51,7 @@ def extended_bic(
             Z = np.hstack([outcome.intercept, centre(X[:, columns])[0]])
             refit = newton(outcome.likelihood, Z, tol=1e-4)
             fit, bounded = outcome.deviance(refit.value), bool(refit.converged)
-            if outcome.family == "gaussian":  # the variance is unknown: profile it out
+            if outcome.name == "gaussian":  # the variance is unknown: profile it out
                 fit, bounded = n * np.log(max(fit / n, 1e-20 * outcome.y.var())), True
             k = len(columns) - free.sum()
             models = gammaln(p + 1) - gammaln(k + 1) - gammaln(p - k + 1)

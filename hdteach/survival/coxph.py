@@ -60,13 +60,13 @@ class CoxPH(CoxModel):
 
     def fit(self, X: Any, y: Any) -> Self:
         """Maximise the partial likelihood."""
-        X, y = self._learn_genes(X, y), check_survival(y)
+        X, outcome = self._learn(X, y)
         if X.shape[1] >= len(X):
             raise ValueError(
                 f"CoxPH cannot fit {X.shape[1]} feature(s) to {len(X)} samples: the likelihood has "
                 "no single maximum. Use RidgeCox, SuperPCCox or PLSCox."
             )
-        likelihood = Cox(y, self.ties)
+        likelihood = Cox(outcome.y, self.ties)
         Z, B, redundant = _basis(likelihood.risk.anchor(X))
         fit = newton(likelihood, Z)
         self.converged_ = bool(fit.converged)
@@ -89,7 +89,7 @@ class CoxPH(CoxModel):
             max(2 * (self.loglik_ - self.loglik_null_), 0) if self.converged_ else np.nan,
         ]
         self.tests_ = _chi_squares(statistics, Z.shape[1], ["score", "wald", "lrt"])
-        self._learn_baseline(X, y, self.ties)
+        self._keep(X, outcome, self.coef_)
         return self
 
     def summary(self) -> pd.DataFrame:

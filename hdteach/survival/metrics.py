@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 
 from hdteach.core.checks import Array, check_paired
-from hdteach.core.cox import WIDEST, Cox, RiskSets
+from hdteach.core.cox import WIDEST, Cox
+from hdteach.core.families import CoxFamily
 from hdteach.core.newton import Fit, newton
 from hdteach.core.outcome import check_survival, check_times
-from hdteach.core.ranks import count_below
 from hdteach.survival.curves import censoring_survival
 
 
@@ -32,13 +32,7 @@ def concordance(y: Any, risk: Any) -> float:
     0.75
     """
     y, risk = _paired(y, risk)
-    sets = RiskSets(y)
-    outlived_by = sets.size - sets.tied  # the first this many patients in sets.order
-    if not outlived_by.any():
-        raise ValueError("No patient is known to outlive another, so no pair can be compared.")
-    rank = np.unique(risk, return_inverse=True)[1][None]
-    below = count_below(rank[:, sets.order], outlived_by, rank[:, sets.events])
-    return float(below.sum() / outlived_by.sum())
+    return CoxFamily(y).concordance(risk)
 
 
 def nagelkerke_r2(

@@ -10,10 +10,9 @@ from sklearn.exceptions import ConvergenceWarning
 
 from hdteach.core.checks import Array, check_range, listing
 from hdteach.core.cox import Cox
-from hdteach.core.folds import survival_folds
+from hdteach.core.families import CoxFamily
 from hdteach.core.linalg import centre
 from hdteach.core.newton import newton
-from hdteach.core.outcome import check_survival
 from hdteach.survival.base import CoxModel
 from hdteach.survival.marginal import separating
 
@@ -105,7 +104,8 @@ class TunedCox(CoxModel):
 
     def fit(self, X: Any, y: Any) -> Self:
         """Tune whatever is None, redoing every step in each fold, then fit to all patients."""
-        X, y = self._learn_genes(X, y), check_survival(y)
+        X, outcome = self._learn(X, y)
+        y = outcome.y
         self._clinical = self._columns(self.covariates)
         data = self._training(X, y)
         if not newton(data.likelihood, data.C, start=data.clinical).converged:
@@ -134,8 +134,7 @@ class TunedCox(CoxModel):
                 ConvergenceWarning,
                 stacklevel=2,
             )
-        self.coef_ = self._in_column_order(beta)
-        self._learn_baseline(X, y, self.ties)
+        self._keep(X, outcome, self._in_column_order(beta))
         return self
 
     def _tunes(self) -> bool:
@@ -161,7 +160,7 @@ class TunedCox(CoxModel):
 
         if self.min_gain is not None:
             check_range("min_gain", self.min_gain, 0, np.inf)
-        splits = survival_folds(X, y, self.cv, self.random_state)
+        splits = CoxFamily(y).folds(X, self.cv, self.random_state)
         terms = cross_validated_likelihood(predictors, y, splits, self.ties)
         gain = (terms - terms[:, :1]).sum(axis=0)
         self.cv_results_ = pd.DataFrame([self._null, *grid]).assign(cvl=terms.sum(0), gain=gain)

@@ -164,7 +164,7 @@ def test_few_events_or_few_censorings_never_give_nan(method, events):
     X = hd.simulate.noise(30, 50, random_state=0).X.assign(rare=np.eye(30)[0])
     y = hd.surv(np.arange(30) * 7 % 30, np.arange(30) < events)
     if events < 3:
-        with pytest.raises(ValueError, match="at least 3 events"):
+        with pytest.raises(ValueError, match="at least 3 patients with events"):
             method().fit(X, y)
     else:
         assert np.isfinite(method().fit(X, y).cv_results_["cvl"]).all()

@@ -4,7 +4,7 @@ import numpy as np
 
 from hdteach.classify.discriminant import class_means
 from hdteach.core.checks import Array
-from hdteach.core.folds import folds
+from hdteach.core.folds import class_folds
 from hdteach.core.linalg import centre
 from hdteach.course.checking import Answer, checker, compare, expect
 from hdteach.data import simulate
@@ -134,7 +134,7 @@ def _first_scores(X: Array, y: Array, m: int, filter_rows: Array, pls_rows: Arra
 @checker("3.9")
 def _held_out(held_out_scores: Answer) -> None:
     X, y = _study((18, 22), 100)
-    splits, everyone, m = folds(y, 4, 0), np.arange(len(y)), 10
+    splits, everyone, m = class_folds(X, y, 4, 0), np.arange(len(y)), 10
     honest, leaky, recentred = np.zeros((3, len(y)))
     for train, test in splits:
         honest[test] = _first_scores(X, y, m, train, train)[test]

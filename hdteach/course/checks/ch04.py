@@ -7,7 +7,7 @@ from hdteach.core.cox import Cox, RiskSets
 from hdteach.core.outcome import surv
 from hdteach.course.checking import Answer, checker, close, compare, expect, expect_parts
 from hdteach.data import simulate
-from hdteach.survival.base import breslow
+from hdteach.survival.baseline import breslow
 from hdteach.survival.curves import kaplan_meier, logrank, nelson_aalen, step
 from hdteach.survival.metrics import concordance
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from hdteach.core.checks import Array
 from hdteach.core.cox import Cox
-from hdteach.core.folds import survival_folds
+from hdteach.core.families import CoxFamily
 from hdteach.core.linalg import centre, leading_axes
 from hdteach.core.outcome import surv
 from hdteach.course.checking import Answer, checker, compare
@@ -68,7 +68,7 @@ def _gain(X: Array, y: Array, share: float, splits: list[tuple[Array, Array]]) -
 @checker("5.4")
 def _honest_gain(honest_gain: Answer) -> None:
     X, y = _study(60, 200)
-    splits = survival_folds(X, y, 4, 0)
+    splits = CoxFamily(y).folds(X, 4, 0)
     null = cross_validated_likelihood(lambda _: np.zeros((1, 60)), y, splits, "efron").sum()
     for share in (0.05, 0.2):
         gain, whole = _gain(X, y, share, splits), SuperPCCox(share, 1).fit(X, y)

@@ -1,0 +1,125 @@
+"""A right-censored time, under proportional hazards."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from hdteach.core.checks import Array
+from hdteach.core.cox import Cox, RiskSets, StratifiedCox
+from hdteach.core.families.base import Family
+from hdteach.core.folds import row_order
+from hdteach.core.likelihoods import Expansion, Likelihood
+from hdteach.core.outcome import check_survival
+from hdteach.core.ranks import count_below
+
+
+@dataclass(frozen=True)
+class CoxFamily(Family):
+    """A patient's hazard is h0(t) exp(eta). With `strata`, each label has an h0 of its own."""
+
+    ties: str = "efron"
+    strata: Array | None = None
+
+    name = "cox"
+    task = "survival"
+
+    @classmethod
+    def read(cls, y: Any) -> Self:
+        return cls(check_survival(y))
+
+    def with_options(self, ties: str, strata: Array | None) -> Self:
+        return replace(self, ties=ties, strata=strata)
+
+    def take(self, rows: Array) -> Self:
+        strata = None if self.strata is None else self.strata[rows]
+        return replace(self, y=self.y[rows], strata=strata)
+
+    @cached_property
+    def likelihood(self) -> Likelihood:
+        if self.strata is None:
+            return Cox(self.y, self.ties)
+        return StratifiedCox(self.y, self.strata, self.ties)
+
+    @cached_property
+    def risk_sets(self) -> list[tuple[Any, RiskSets]]:
+        """Each stratum's rows and risk sets, in the order of the sorted labels."""
+        if isinstance(self.likelihood, StratifiedCox):
+            return [(rows, cox.risk) for rows, cox in self.likelihood.parts]
+        return [(slice(None), RiskSets(self.y, self.ties))]
+
+    def anchor(self, X: Array) -> Array:
+        """X with the same likelihood, but exactly zero for a gene that no risk set can see."""
+        if self.strata is None:
+            return self.risk_sets[0][1].anchor(X)
+        anchored = np.empty_like(X)
+        for rows, risk in self.risk_sets:
+            anchored[rows] = risk.anchor(X[rows])
+        return anchored
+
+    def predict(self, eta: Array) -> Array:
+        return eta
+
+    def weights(self, gradient: Array) -> Array:
+        return self.y["event"] - gradient  # mu, the expected number of events
+
+    def weights_derivative(self, at: Expansion, V: Array, Z: Array) -> Array:
+        # mu = delta - gradient, so its derivative in eta is H, and V' H Z is a block of this:
+        both = at.information(np.hstack([V, Z]))
+        return both[: V.shape[1], V.shape[1] :]
+
+    @property
+    def intercept(self) -> Array:
+        """No column, since the partial likelihood cannot see a constant."""
+        return np.ones((len(self), 0))
+
+    @property
+    def null_intercept(self) -> Array:
+        return np.zeros(0)
+
+    @cached_property
+    def perfect_loglik(self) -> float:
+        """Tied events can at best share the risk between them."""
+        shared = [np.log(risk.tied * (1 - risk.gone)).sum() for _, risk in self.risk_sets]
+        return -float(np.sum(shared))
+
+    def held_out_deviance(self, eta: Array, train: Array, test: Array) -> Array:
+        """What the test rows add to the training rows' deviance (Verweij and van Houwelingen)."""
+        both = np.r_[train, test]
+        everyone, training = self.take(both), self.take(train)
+        with_test = everyone.deviance(everyone.likelihood(eta[..., both]).value)
+        without_test = training.deviance(training.likelihood(eta[..., train]).value)
+        return with_test - without_test
+
+    def score(self, eta: Array, y: Any, strata: Array | None = None) -> float:
+        """The `concordance` of eta with new outcomes y, which may have `strata` of their own."""
+        return self.read(y).with_options(self.ties, strata).concordance(eta)
+
+    def concordance(self, eta: Array) -> float:
+        """Of the pairs in one stratum whose order is known, the share that eta puts in order."""
+        concordant, pairs = 0.0, 0
+        for rows, risk in self.risk_sets:
+            outlived_by = risk.size - risk.tied  # the first this many patients in risk.order
+            rank = np.unique(eta[rows], return_inverse=True)[1][None]
+            concordant += count_below(rank[:, risk.order], outlived_by, rank[:, risk.events]).sum()
+            pairs += outlived_by.sum()
+        if not pairs:
+            raise ValueError("No patient is known to outlive another, so no pair can be compared.")
+        return float(concordant / pairs)
+
+    @property
+    def informative(self) -> bool:
+        return bool(self.y["event"].any())
+
+    @property
+    def fold_strata(self) -> Array:
+        return self.y["event"].astype(int)
+
+    @property
+    def needed_strata(self) -> dict[str, list[int]]:
+        return {"with events": [1]}
+
+    def row_order(self, X: Array) -> Array:
+        last = [] if self.strata is None else [self.strata]
+        return row_order(X, before=[self.y["time"], self.y["event"]], after=last)
