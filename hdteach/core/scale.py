@@ -9,7 +9,7 @@ from hdteach.core.checks import Array
 WATCHED = 200  # genes, evenly spaced, that stand for all of them
 FEWEST_GENES = 20  # with fewer columns, a prediction far from the data is ordinary extrapolation
 FEWEST_SAMPLES = 10  # a range of fewer values says little
-COHORT = 5  # fewer new samples than this could all be outliers, so they get a wider range
+COHORT = 5  # fewer new samples than this could all be outliers, so they must be far out of range
 
 
 class TrainingRange(NamedTuple):
@@ -37,9 +37,12 @@ class TrainingRange(NamedTuple):
         if len(self.genes) < FEWEST_GENES:
             return
         new = X[:, self.genes]
-        margin = 0.0 if len(X) >= COHORT else self.high - self.low
-        outside = (new < self.low - margin) | (new > self.high + margin)
+        outside = (new < self.low) | (new > self.high)
         strange = outside.mean(axis=1) > 0.5
+        if len(X) < COHORT:
+            width = self.high - self.low
+            far_outside = (new < self.low - width) | (new > self.high + width)
+            strange &= far_outside.mean(axis=1) > 0.25
         if strange.mean() > 0.5:
             raise ValueError(
                 f"X is not on the scale of the training data: {outside.mean():.0%} of its values "
