@@ -13,8 +13,11 @@ from threading import Thread
 from typing import Any
 
 from hdteach.course.material import PACKAGE, ROOT, CourseError, files_under
+from hdteach.data.folders import FolderFormat
 
-STAMP = ".hdteach-book"  # marks a folder as our output, and holds the fingerprint of its sources
+RECORD = ".hdteach-book.json"  # holds the fingerprint of the site's sources
+# A site with the mark and no record has no fingerprint, and so is built again.
+FORMAT = FolderFormat(RECORD, ("sources",), version=1, marks=(".hdteach-book",))
 PRINT_ONLY = ["book/print", "course/printing"]  # made from the site, so they cannot change it
 
 
@@ -38,17 +41,17 @@ def fingerprint() -> str:
     return digest.hexdigest()
 
 
-def build(out: Path, page: str | None = None, strict: bool = False) -> None:
+def build(
+    out: Path, page: str | None = None, strict: bool = False, argument: str = "--out"
+) -> None:
     """Execute the book, or one page of it, and write the site to `out` unless it is up to date.
 
     It builds in a temporary folder, so a failure leaves the last good site as it was.
+    `argument` is the option by which the user gave `out`.
     """
-    stamp, current = out / STAMP, f"{fingerprint()} {page or ''}"
-    if out.exists() and not out.is_dir():
-        raise CourseError(f"{out} is a file. Give --out a folder.")
-    if out.exists() and not stamp.exists() and files_under(out):
-        raise CourseError(f"{out} holds other files. Give --out a new or empty folder.")
-    if not strict and stamp.exists() and stamp.read_text() == current and _whole(out):
+    FORMAT.check(out, argument)
+    current = f"{fingerprint()} {page or ''}"
+    if not strict and FORMAT.read(out, argument).get("sources") == current and _whole(out):
         print("The book is up to date.")
         return
     out.mkdir(parents=True, exist_ok=True)
@@ -62,9 +65,9 @@ def build(out: Path, page: str | None = None, strict: bool = False) -> None:
         redirect = f'<!doctype html><meta http-equiv="refresh" content="0; url={first}.html">'
         (site / "index.html").write_text(redirect)
         (site / ".nojekyll").touch()  # or GitHub Pages hides _static
-        stamp.write_text("")  # ours, though not yet complete
+        FORMAT.write(out / RECORD, {"sources": ""})  # ours, though not yet complete
         shutil.copytree(site, out, dirs_exist_ok=True)
-    stamp.write_text(current)
+    FORMAT.write(out / RECORD, {"sources": current})
 
 
 def _whole(out: Path) -> bool:

@@ -55,6 +55,14 @@ class Verdict:
 
 def check(exercise: str, *answers: Any) -> Verdict:
     """Check an answer. It raises only under nbgrader, where anything but right earns nothing."""
+    verdict = judge(exercise, *answers)
+    if not verdict and os.environ.get("NBGRADER_EXECUTION"):
+        raise AssertionError(repr(verdict))
+    return verdict
+
+
+def judge(exercise: str, *answers: Any) -> Verdict:
+    """Run an exercise's checker, and turn whatever happens into a verdict."""
     run = _find(exercise)
     try:
         with warnings.catch_warnings(), redirect_stderr(StringIO()):  # nbgrader fails any stderr
@@ -69,8 +77,6 @@ def check(exercise: str, *answers: Any) -> Verdict:
         hint = f"The result is not of the kind that the task asks for ({_describe(error)})."
         verdict = Verdict(exercise, "wrong", hint)
     _latest[exercise] = bool(verdict)
-    if not verdict and os.environ.get("NBGRADER_EXECUTION"):
-        raise AssertionError(repr(verdict))
     return verdict
 
 

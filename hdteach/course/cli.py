@@ -1,5 +1,7 @@
 """The ``hdteach`` command."""
 
+import io
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -16,6 +18,14 @@ app = typer.Typer(
 
 Port = Annotated[int | None, typer.Option(min=0, max=65535, help="The port on 127.0.0.1.")]
 Browser = Annotated[bool, typer.Option(help="Open a browser.")]
+
+
+@app.callback()
+def tolerate_any_name() -> None:
+    # A character that the output's encoding lacks, as cp1252 lacks Chinese, is shown by its code.
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
 
 
 @app.command()

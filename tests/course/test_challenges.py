@@ -216,6 +216,16 @@ def test_wrong_pairings_and_rival_answers_are_reported(made, tmp_path):
     assert scores.status["ann", 1] == "not scored" and "different answers" in scores.notes["ann", 1]
 
 
+def test_files_that_are_not_answers_are_named_and_the_truth_is_only_read(old, tmp_path):
+    before = {path: path.read_bytes() for path in old.rglob("*.json")}
+    files = {"Ann Lee/a.txt": G[0], "Ann Lee/b.txt": G[0], "Ann Lee/a.py": "", "Cy/a.pdf": ""}
+    scores = score(old, tmp_path, files).reset_index().set_index("student")
+    assert scores.other_files.to_dict() == {"7": "Ann Lee/a.py", "Cy": "Cy/a.pdf"}
+    assert scores.status.to_dict() == {"7": "scored", "Cy": "not scored"}
+    assert scores.file["7"] == "Ann Lee/a.txt; Ann Lee/b.txt" and "2 files" in scores.notes["7"]
+    assert before == {path: path.read_bytes() for path in old.rglob("*.*")}
+
+
 def test_a_newer_format_is_refused(old, tmp_path):
     (old / "instructor-only/7-1.json").write_text('{"format": 99}')
     result = run("score", old, tmp_path)

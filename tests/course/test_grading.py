@@ -1,6 +1,9 @@
 import json
+import os
 import shutil
+import subprocess
 import sys
+from pathlib import Path
 
 import nbformat
 import pandas as pd
@@ -11,7 +14,7 @@ from typer.testing import CliRunner
 from hdteach.course import sheets
 from hdteach.course.cli import app
 from hdteach.course.grading import sheet as reading
-from hdteach.course.grading.senders import file_name, sender
+from hdteach.course.grading.senders import file_name, senders
 from hdteach.course.grading.submissions import collect
 from hdteach.course.material import ROOT
 
@@ -188,14 +191,68 @@ def test_entered_marks_survive_and_count(graded, tmp_path):
         ("lijo_1234_56789_04-cox-1.ipynb", "lijo_1234"),
         ("lijo_LATE_1234_56789_04-cox.ipynb", "lijo_1234"),
         ("Week 4_jli7_attempt_2027-01-02-10-00-00_a.ipynb", "jli7"),
+        ("Week 4_j_late_li_attempt_2027-01-02-10-00-00_a.ipynb", "j_late_li"),
+        ("LATE_anon_Ab3x9_56789_a.ipynb", "anon_Ab3x9"),
+        ("12-34 - Jo Li - Jan 2, 2027 900 AM/a.ipynb", "Jo Li"),
         ("12-34 - Jo Li - Jan 2, 2027 900 AM - a.ipynb", "Jo Li"),
         ("Jo Li - 04-cox (1).ipynb", "Jo Li"),
         ("jo_hw4_final_v2.ipynb", "jo"),
         ("04-Cox_jo.li.ipynb", "jo.li"),
     ],
 )
-def test_the_student_is_found_in_the_path(path, student, tmp_path):
-    assert sender((tmp_path / path).relative_to(tmp_path), "04-cox") == student
+def test_the_student_is_found_in_the_path(path, student):
+    assert senders([Path(path)], lambda _: "04-cox") == {Path(path): student}
+
+
+WHEN = "_attempt_2027-01-02-10-00-00_a.ipynb"
+ALIKE = {
+    "Blackboard": {f"Week 4_{user}{WHEN}": user for user in ["aa_lee", "bb_lee", "lee", "aa"]},
+    "Blackboard's title": {f"HW_4_b_{user}{WHEN}": user for user in ["aa_lee", "bb_lee", "b"]},
+    "Brightspace": {
+        "12-34 - Jo Li - Jan 2, 2027 900 AM - a.ipynb": "Jo Li_12",
+        "56-34 - Jo Li - Jan 2, 2027 900 AM/a.ipynb": "Jo Li_56",
+        "78-34 - Ann Lee - Jan 2, 2027 900 AM - a.ipynb": "Ann Lee",
+    },
+    "Moodle": {f"李明_{k}_assignsubmission_file/a.ipynb": f"李明_{k}" for k in (1, 2)},
+    "Canvas": {"lijo_123_789_a.ipynb": "lijo_123", "lijo_LATE_456_790_a.ipynb": "lijo_456"},
+}
+
+
+@pytest.mark.parametrize("platform", ALIKE)
+def test_students_with_alike_names_and_identical_notebooks_stay_apart(platform, tmp_path):
+    blank = notebook("exercises")
+    for path in ALIKE[platform]:
+        save(blank, tmp_path / path)
+    found = collect(tmp_path, None)
+    assert {one.file: one.student for one in found} == ALIKE[platform]
+    assert all(one.cells and not one.notes for one in found)
+
+
+def test_every_file_is_named_in_some_row(tmp_path):
+    blank = notebook("exercises")
+    notebooks = ["ann/a", "ann/copy", "ann/a-checkpoint", "bob/a-checkpoint", "download/x"]
+    files = [f"{name}.ipynb" for name in [*notebooks, "download/y"]] + ["ann/a.pdf", "cy/a.pdf"]
+    for path in files:
+        save(blank, tmp_path / path)
+    for path in f"di/1-{NAME}", f"di/2-{NAME}":
+        save([], tmp_path / path)
+        files.append(path)
+    (tmp_path / "ed").mkdir()
+    found = collect(tmp_path, None)
+    assert [one.student for one in found] == ["ann", "bob", "cy", "di", "download", "ed"]
+    assert [one.student for one in found if one.cells] == ["ann", "bob", "download"]
+    said = " ".join(text for one in found for text in [one.file, *one.notes, *one.other_files])
+    assert [path for path in files if path not in said] == []
+
+
+def test_a_chinese_name_survives_an_output_encoding_that_lacks_it(tmp_path):
+    pytest.importorskip("nbgrader", reason="needs the instructor extra")
+    save([], tmp_path / "作业/李明.pdf")
+    command = [sys.executable, "-m", "hdteach", "grade", tmp_path / "作业"]
+    environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
+    printed = subprocess.run(command, env=environment, capture_output=True, check=True).stdout
+    assert rb"\u674e\u660e" in printed
+    assert pd.read_csv(tmp_path / "作业-graded/grades.csv")["student"].tolist() == ["李明"]
 
 
 def test_a_messy_folder_is_sorted_and_nothing_is_chosen_silently(tmp_path, monkeypatch):

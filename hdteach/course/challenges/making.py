@@ -1,6 +1,7 @@
 """Make each student's files, and store the truth where only the instructor looks."""
 
 import hmac
+import json
 import re
 import secrets
 from collections.abc import Callable
@@ -13,11 +14,14 @@ import pandas as pd
 from hdteach.course.challenges import briefs
 from hdteach.course.challenges.parts import PARTS, Study, draw, solve
 from hdteach.course.challenges.roster import Student
-from hdteach.course.grading.folder import load_json, save_json
 from hdteach.course.grading.senders import digest, file_name
 from hdteach.course.material import CourseError
+from hdteach.data.folders import FolderFormat
 
 PRIVATE, PUBLIC = "instructor-only", "for-students"
+RECORDS = "[!.]*-[0-9].json"  # the truth of each student's part
+FIELDS = ("student", "aliases", "part", "code", "kind", "names", "truth", "answers")
+FORMAT = FolderFormat(f"{PRIVATE}/{RECORDS}", FIELDS, version=1, marks=(PRIVATE, PUBLIC))
 
 
 def make_class(
@@ -28,7 +32,9 @@ def make_class(
     say: Callable[[str], None],
 ) -> None:
     """Make whatever is missing. Nothing that is there is changed."""
-    secret, folders = _secret(out / PRIVATE, secret_file), set()
+    FORMAT.check(out, "CHALLENGE")
+    secret = _secret(out / PRIVATE, secret_file)
+    folders = set()
     for position, student in enumerate(students, 1):
         made = [number for number in parts if _make(secret, student, number, out)]
         folders.add(file_name(student.key))
@@ -45,7 +51,10 @@ def _secret(private: Path, given: Path | None) -> bytes:
     stored, secret = private / "secret.txt", _read_secret(given) if given else None
     if stored.exists():
         if secret not in (None, _read_secret(stored)):
-            raise CourseError(f"{private.parent} was made with another secret. Use a new folder.")
+            raise CourseError(
+                f"{private.parent} was made with another secret than --secret-file holds. "
+                "Use a new folder."
+            )
         return _read_secret(stored)
     if not secret and (any(private.glob("*.json")) or (private.parent / PUBLIC).exists()):
         raise CourseError(f"{stored} is missing. Restore it, or use a new folder.")
@@ -84,8 +93,8 @@ def _make(secret: bytes, student: Student, number: int, out: Path) -> bool:
     fingerprint = digest(*tables.values())
     if not record.exists():
         about = {"student": student.id, "aliases": student.aliases, "part": number, "code": code}
-        save_json(record, about | {"data": fingerprint} | truth_of(study, number, code))
-    elif load_json(record)["data"] != fingerprint:
+        FORMAT.write(record, about | {"data": fingerprint} | truth_of(study, number, code))
+    elif json.loads(record.read_bytes())["data"] != fingerprint:
         raise CourseError(
             f"{folder} is missing, and this secret and software give other data than before. "
             "Restore it from a copy. What the student already has can still be scored."

@@ -59,7 +59,7 @@ def _bare_list(text: str, headings: list[str], column: str | None, path: Path) -
     lines = list(filter(None, lines))
     start = next((k + 1 for k, line in enumerate(lines) if folded(line) in headings), 0)
     if column and not start:
-        raise CourseError(f"{path} has no column {column!r}.")
+        raise CourseError(f"{path} has no column {column!r}, which --column asks for.")
     if any(re.search(r"[\t;|]|,[^ ]|, \d", line) for line in lines[start:]):
         raise CourseError(
             f"{path} has several columns, and none is headed 'id' or 'name'. "

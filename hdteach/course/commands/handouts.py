@@ -49,9 +49,12 @@ def handouts(
         from hdteach.course.printing import documents, output, site, typeset
 
         chosen = {} if labels else documents.choose(only or [])
-        output.check(out, chosen)
-        if not as_is:
-            books.build(folder)
+        if chosen:
+            output.check(out, chosen)
+        if as_is:
+            books.FORMAT.read(folder, "--book")  # refuses a site of a newer version
+        else:
+            books.build(folder, argument="--book")
         built = site.Site(folder)
         if labels:
             typer.echo("\n".join(documents.describe(built.page(labels))))

@@ -1,32 +1,18 @@
 """The folder of results. It is written again on each run, but never over a person's changes."""
 
-import json
 from collections.abc import Callable
 from hashlib import sha256
 from itertools import count
 from pathlib import Path
 from typing import Any
 
-from hdteach.course.material import CourseError
-from hdteach.data.writing import replace_file
+from hdteach.data.folders import FolderError, FolderFormat
 
-FORMAT = 1
-
-
-def save_json(path: Path, content: dict[str, Any]) -> None:
-    """Write a versioned file, whole or not at all."""
-    replace_file(path, json.dumps({"format": FORMAT} | content).encode())
-
-
-def load_json(path: Path) -> dict[str, Any]:
-    try:
-        content = json.loads(path.read_bytes())
-        newer = content["format"] > FORMAT
-    except (ValueError, LookupError, TypeError):
-        raise CourseError(f"{path} is damaged. Restore it from a copy.") from None
-    if newer:
-        raise CourseError(f"{path} was written by a newer hdteach. Upgrade hdteach to read it.")
-    return content
+RECORD = ".hdteach.json"
+# Entered marks show a folder to be ours, since a copy of it may lack the hidden record.
+FORMAT = FolderFormat(RECORD, ("files", "runs"), version=1, marks=("written.csv",))
+# For the folders of `grade` and `challenge score`: how the default name ends, and the main table
+MAIN_TABLES = {"graded": "grades", "scored": "scores"}
 
 
 def numbered(path: Path, wanted: Callable[[Path], bool]) -> Path:
@@ -38,17 +24,24 @@ def numbered(path: Path, wanted: Callable[[Path], bool]) -> Path:
 class MarksFolder:
     """Remembers what it wrote, so that it can tell its own files from edited ones."""
 
-    def __init__(self, submissions: Path, out: Path | None, suffix: str) -> None:
+    def __init__(self, submissions: Path, out: Path | None, kind: str) -> None:
         source = submissions.resolve()
-        self.folder = out or source.with_name(f"{source.name}-{suffix}")
+        self.folder = out or source.with_name(f"{source.name}-{kind}")
         if self.folder.resolve().is_relative_to(source):
-            raise CourseError(f"Choose an --out folder outside {submissions}, which is only read.")
-        self.folder.mkdir(parents=True, exist_ok=True)
-        self._record = self.folder / ".hdteach.json"
-        record = load_json(self._record) if self._record.exists() else {}
+            problem = f"must be outside {submissions}, which is only read."
+            raise FolderError(self.folder, "--out", problem)
+        FORMAT.check(self.folder, "--out")
+        record = FORMAT.read(self.folder, "--out")
         self._files: dict[str, str] = record.get("files", {})
         self.runs: dict[str, Any] = record.get("runs", {})
         self._current: set[Path] = set()
+        for other, table in MAIN_TABLES.items():
+            if other != kind and any(name.startswith(table) for name in self._files):
+                problem = f"holds another command's {table}. Choose a new or empty folder."
+                raise FolderError(self.folder, "--out", problem)
+        self.folder.mkdir(parents=True, exist_ok=True)
+        if not record:
+            self.save()  # so that the folder is ours even if this run is killed
 
     def publish(self, name: str, write: Callable[[Path], Any]) -> Path:
         """Write a file. If someone has changed the last one, write beside it."""
@@ -67,7 +60,7 @@ class MarksFolder:
         self.save()
 
     def save(self) -> None:
-        save_json(self._record, {"files": self._files, "runs": self.runs})
+        FORMAT.write(self.folder / RECORD, {"files": self._files, "runs": self.runs})
 
     def _key(self, path: Path) -> str:
         return path.relative_to(self.folder).as_posix()

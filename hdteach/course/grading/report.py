@@ -15,7 +15,10 @@ from hdteach.course.grading.senders import digest, file_name
 from hdteach.course.grading.submissions import Submission, collect
 from hdteach.course.grading.tables import publish_table
 
-GRADES = "student sheet total out_of checks checks_out_of written written_out_of to_mark notes file"
+GRADES = (
+    "student sheet total out_of checks checks_out_of written written_out_of to_mark notes file "
+    "other_files"
+)
 EXERCISES = "student sheet exercise kind mark out_of status feedback"
 PAGE = """<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
@@ -44,18 +47,23 @@ def grade_class(
     folder: Path, out: Path | None, timeout: float, names: str | None, say: Callable[[str], None]
 ) -> None:
     """Grade every submission, saying how each went and where the results are."""
-    submissions, results = collect(folder, names), MarksFolder(folder, out, "graded")
-    marks, graded, to_list = written.entered(results.folder), [], []
+    submissions = collect(folder, names)
+    results = MarksFolder(folder, out, "graded")
+    entered = written.entered(results.folder)
+    graded, to_list = [], []
     for position, found in enumerate(submissions, 1):
-        rows, notes = [], found.notes
+        rows = []
+        notes = found.notes
         if found.cells:
-            run, answers = _rerun_once(found, timeout, results), written.answers(found)
-            rows, notes = [*_checks(found, run), *_written(answers, marks)], notes + run.notes
+            run = _rerun_once(found, timeout, results)
+            answers = written.answers(found, entered)
+            rows = [*_checks(found, run), *_written(answers, entered.marks)]
+            notes = notes + run.notes
             to_list += answers
         graded.append(_summarise(found, rows, notes))
         say(f"[{position}/{len(submissions)}] {_progress(graded[-1])}")
     to_list.sort(key=lambda row: [int(k) for k in row["exercise"].split(".")])
-    if listed := written.list_new(to_list, marks, results.folder):
+    if listed := written.list_new(to_list, entered.marks, results.folder):
         say(f"Enter marks for the written answers in {listed}, then run this command again.")
     try:
         _page(results, "answers.html", "Written answers", map(_answer, to_list))
@@ -90,7 +98,7 @@ def _checks(found: Submission, run: Rerun) -> Iterator[Row]:
 def _written(answers: list[Row], marks: dict[str, written.Mark]) -> Iterator[Row]:
     for answer in answers:
         mark, comment = marks.get(answer["id"], (answer["mark"], ""))
-        status = "marked" if mark or answer["answer"] != written.BLANK else "not attempted"
+        status = "not attempted" if answer["blank"] and not mark else "marked"
         status = "to mark" if mark is None else status
         yield _row(answer["exercise"], "written", mark, answer["out_of"], status, comment)
 
@@ -104,6 +112,7 @@ def _summarise(found: Submission, rows: list[Row], notes: list[str]) -> Graded:
     who = {"student": found.student, "sheet": found.sheet.name if found.sheet else ""}
     notes = notes if len(notes) <= 20 else [*notes[:10], f"({len(notes) - 20} more)", *notes[-10:]]
     summary: Row = who | {"notes": " | ".join(notes), "file": found.file}
+    summary["other_files"] = "; ".join(found.other_files)
     if rows:
         for kind in "checks", "written":
             summary[kind] = sum(row["mark"] or 0 for row in rows if row["kind"] == kind)

@@ -1,17 +1,14 @@
-"""Run a student's code with the original checks, and let nbgrader mark each check."""
+"""Run a student's code with the original checks, and mark each check."""
 
 import re
 import time
 from collections import deque
-from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell
-from nbgrader.utils import determine_grade
 
-from hdteach.course.checking import Verdict
 from hdteach.course.grading.kernel import Kernel, Stopped, fresh_kernel
 from hdteach.course.grading.senders import printable
 from hdteach.course.grading.sheet import CHECK, Cell, Sheet
@@ -19,15 +16,18 @@ from hdteach.course.material import CourseError
 
 SETUP_SECONDS = 300
 TIMEOUTS_PER_NOTEBOOK = 15
+LONGEST_HINT = 1000  # characters
 # IPython's own exit() ends the kernel a moment later, in the middle of some other cell.
 PRELUDE = "from sys import exit, exit as quit\n"
 # Reloading undoes changes to the checks, and the student's own `check` is never called.
+# The verdict comes back as JSON.
 RESTORED = """\
 import importlib as _importlib
 _checks = _importlib.import_module("hdteach.course.checks.ch{chapter:02d}")
 _checking = _importlib.reload(_importlib.import_module("hdteach.course.checking"))
 _importlib.reload(_checks)
-_checking.{call}"""
+_verdict = _checking.judge{arguments}
+_importlib.import_module("IPython.display").JSON(_verdict.__dict__)"""
 CHECK_LINE = re.compile(r"""^check\(["'][\d.]+["'][\w, ]*\);? *(#.*)?$""", re.MULTILINE)
 USUAL_IMPORT = re.compile(r"from hdteach\.course\.checking import (check|passed|, )+$", re.M)
 MEDDLING = re.compile(
@@ -123,25 +123,26 @@ def _take(step: Step, kernel: Kernel, sheet: Sheet, timeout: float, found: Rerun
     before = found.results.get(step.exercise)
     if before and before.status in ("right", "stopped"):
         return
-    cell = deepcopy(sheet.checks[step.exercise])
-    cell.source = RESTORED.format(chapter=int(sheet.name[:2]), call=cell.source)
-    result = _result(step.exercise, kernel.run(cell, timeout))
+    check = sheet.checks[step.exercise]
+    arguments = check.source.removeprefix("check")
+    code = RESTORED.format(chapter=int(sheet.name[:2]), arguments=arguments)
+    result = _result(kernel.run(new_code_cell(code), timeout), check.metadata.nbgrader.points)
     if not before or result.mark or before.status == "error":
         found.results[step.exercise] = result
 
 
-def _result(exercise: str, cell: NotebookNode) -> Result:
-    """nbgrader passes any cell that does not raise, so the verdict itself must be seen too."""
+def _result(cell: NotebookNode, points: float) -> Result:
+    """The points if the cell's value is the verdict "right", and otherwise nothing."""
     error = _error(cell)
-    if verdict := re.match(r"AssertionError: . Exercise [\d.]+: (wrong|not attempted)\. ?", error):
-        return Result(0, verdict[1], error[verdict.end() :])
-    shown = [out.data.get("text/plain") for out in cell.outputs if "data" in out]
-    if error or shown[-1:] != [repr(Verdict(exercise, "right"))]:
-        return Result(0, "error", f"The check could not run. {error}".strip())
-    cell.outputs = cell.outputs[-1:]
-    return Result(determine_grade(cell)[0], "right", "")
+    values = [out.data.get("application/json") for out in cell.outputs if "data" in out]
+    match values:
+        case [*_, {"status": "right"}] if not error:
+            return Result(points, "right", "")
+        case [*_, {"status": "wrong" | "not attempted" as status, "hint": str(hint)}]:
+            return Result(0, status, printable(hint[:LONGEST_HINT]))
+    return Result(0, "error", f"The check could not run. {error}".strip())
 
 
 def _error(cell: NotebookNode) -> str:
     errors = [f"{out.ename}: {out.evalue}" for out in cell.outputs if out.output_type == "error"]
-    return printable(errors[0][:1000]) if errors else ""
+    return printable(errors[0][:LONGEST_HINT]) if errors else ""

@@ -12,7 +12,8 @@ import nbformat
 from nbformat import NotebookNode
 
 from hdteach.course import sheets
-from hdteach.course.grading.senders import check_file, printable
+from hdteach.course.grading.inbox import check_file
+from hdteach.course.grading.senders import printable
 from hdteach.course.material import ROOT, CourseError
 from hdteach.course.workspace import WELCOME
 

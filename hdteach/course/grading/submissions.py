@@ -1,12 +1,18 @@
-"""Sort a folder into one submission for each student and sheet."""
+"""Sort a folder into one submission for each student and sheet. Every file is named in one."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from hdteach.course.grading.senders import handed_in, printable, sender
+from hdteach.course.grading.inbox import Item, handed_in
 from hdteach.course.grading.sheet import Cell, Sheet, identify, originals, read_cells
 from hdteach.course.material import CourseError
+
+NO_NOTEBOOK = "Not graded: it is not a notebook (.ipynb). Unpack any zip file first."
+EMPTY = "Not graded: this folder has no file, or only hidden ones and links to folders."
+SEVERAL_STUDENTS = (
+    "If they are different students', give the folder that holds them as DIR, or use --names."
+)
 
 
 @dataclass
@@ -18,50 +24,71 @@ class Submission:
     sheet: Sheet | None
     cells: list[Cell] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    other_files: list[str] = field(default_factory=list)  # the student's, which were passed over
 
 
 def collect(folder: Path, pattern: str | None) -> list[Submission]:
     """Every notebook, and a line for each student who sent none."""
-    files = handed_in(folder)
-    notebooks = [_open(folder, path, pattern) for path in files if ".ipynb" in path.name.lower()]
-    senders = {found.student.casefold() for found in notebooks}
-    for path in (path for path in files if ".ipynb" not in path.name.lower()):
-        try:
-            student = sender(path, pattern=pattern)
-        except CourseError:
-            student = printable(path.stem)
-        if student.casefold() not in senders or path.suffix.lower() == ".zip":
-            note = "Not graded: it is not a notebook (.ipynb). Unpack any zip file first."
-            notebooks.append(Submission(student, printable(path.as_posix()), None, notes=[note]))
+    items = handed_in(folder, _is_notebook, _sheet_name, pattern)
+    found = [_open(folder, item) for item in items if item.wanted]
+    with_notebook = {one.student.casefold() for one in found}
+    passed_over = defaultdict(list)
+    for item in (item for item in items if not item.wanted):
+        if item.student.casefold() in with_notebook and item.path.suffix.lower() != ".zip":
+            passed_over[item.student.casefold()].append(item.file)
+        else:
+            note = EMPTY if (folder / item.path).is_dir() else NO_NOTEBOOK
+            found.append(Submission(item.student, item.file, None, notes=[note]))
+
     groups: dict[tuple[str, str], list[Submission]] = defaultdict(list)
-    for found in notebooks:
-        groups[found.student.casefold(), found.sheet.name if found.sheet else found.file] += [found]
-    return [_only(groups[key]) for key in sorted(groups)]
+    for one in found:
+        groups[one.student.casefold(), one.sheet.name if one.sheet else one.file].append(one)
+    submissions = [_only(groups[key]) for key in sorted(groups)]
+    for one in submissions:
+        one.other_files += passed_over[one.student.casefold()]
+    return submissions
 
 
-def _open(folder: Path, path: Path, pattern: str | None) -> Submission:
-    named = next((s for s in originals().values() if s.name in path.name.lower()), None)
-    student = sender(path, named.name if named else "", pattern)
-    file = printable(path.as_posix())
+def _is_notebook(path: Path) -> bool:
+    return ".ipynb" in path.name.lower()
+
+
+def _named_sheet(path: Path) -> Sheet | None:
+    return next((sheet for sheet in originals().values() if sheet.name in path.name.lower()), None)
+
+
+def _sheet_name(path: Path) -> str:
+    sheet = _named_sheet(path)
+    return sheet.name if sheet else ""
+
+
+def _open(folder: Path, item: Item) -> Submission:
     try:
-        cells = read_cells(folder / path)
+        cells = read_cells(folder / item.path)
     except (CourseError, OSError) as error:
-        return Submission(student, file, named, notes=[f"Not graded. {error}"])
+        note = f"Not graded. {error}"
+        return Submission(item.student, item.file, _named_sheet(item.path), notes=[note])
     if not (sheets := identify(cells)):
         note = "Not graded: it has no exercise of the course. Is it a lab?"
-        return Submission(student, file, None, notes=[note])
+        return Submission(item.student, item.file, None, notes=[note])
     notes = [f"It also has exercises of {other.name}, not graded here." for other in sheets[1:]]
-    return Submission(student, file, sheets[0], cells, notes)
+    return Submission(item.student, item.file, sheets[0], cells, notes)
 
 
-def _only(rivals: list[Submission]) -> Submission:
+def _only(versions: list[Submission]) -> Submission:
     """The one version that a student sent. Choosing between versions is for the instructor."""
-    first = rivals[0]
-    if all(other.cells == first.cells for other in rivals):
-        return first
-    note = (
-        f"Not graded: there are {len(rivals)} different files for this student and sheet. "
-        "Move all but one away. If they are different students', give the folder that holds "
-        "them as DIR, or use --names."
-    )
-    return Submission(first.student, "; ".join(r.file for r in rivals), first.sheet, notes=[note])
+    # Jupyter's checkpoint of a notebook counts only if it is all that there is.
+    checkpoints = [one for one in versions if one.file.endswith("-checkpoint.ipynb")]
+    rivals = [one for one in versions if one not in checkpoints] or checkpoints
+    chosen = rivals[0]
+    files = "; ".join(one.file for one in rivals)
+    if any(one.cells != chosen.cells for one in rivals):
+        note = (
+            f"Not graded: there are {len(rivals)} different files for this student and sheet. "
+            f"Move all but one away. {SEVERAL_STUDENTS}"
+        )
+        chosen = Submission(chosen.student, files, chosen.sheet, notes=[note])
+    elif len(rivals) > 1:
+        chosen.notes.append(f"This row stands for {len(rivals)} files: {files}. {SEVERAL_STUDENTS}")
+    chosen.other_files = [one.file for one in checkpoints if one not in rivals]
+    return chosen

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from hdteach.course.grading.folder import MarksFolder
-from hdteach.course.grading.senders import check_file
+from hdteach.course.grading.inbox import check_file
 from hdteach.course.material import CourseError
 from hdteach.data.readers.cells import decimal_mark, folded, to_numbers
 from hdteach.data.readers.files import read_text

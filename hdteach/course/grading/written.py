@@ -1,5 +1,6 @@
 """Written answers. The instructor's marking files are added to the folder, and only ever read."""
 
+from collections import defaultdict
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -18,6 +19,7 @@ from hdteach.data.writing import write_table
 LONGEST = 2000  # characters of an answer in a spreadsheet's cell
 BLANK = "(No text was found under this exercise.)"
 LOST = "(This exercise's heading is missing. Look for the answer in the notebook.)"
+COLUMNS = ["student", "exercise", "mark", "out_of", "comment", "answer", "file", "id"]
 
 
 class Mark(NamedTuple):
@@ -25,43 +27,58 @@ class Mark(NamedTuple):
     comment: str
 
 
-def answers(found: Submission) -> list[dict[str, Any]]:
+class Entered(NamedTuple):
+    """What the marking files say."""
+
+    marks: dict[str, Mark]  # by the answer's id
+    students: dict[str, set[str]]  # by file: the names under which its answers were listed
+
+
+def answers(found: Submission, earlier: Entered) -> list[dict[str, Any]]:
     """A row for each written exercise. Its id changes with the answer, so no old mark is reused."""
     assert found.sheet is not None
-    texts, rows = written_answers(found.sheet, found.cells), []
+    texts = written_answers(found.sheet, found.cells)
+    # A student's name may have changed since their file was marked, as when a namesake hands in.
+    names = [found.student, *sorted(earlier.students.get(found.file, []))]
+    rows = []
     for exercise, points in found.sheet.written.items():
-        text = texts.get(exercise, LOST) or BLANK
+        blank = texts.get(exercise) == ""
+        text = BLANK if blank else texts.get(exercise, LOST)
+        ids = ["w" + digest(name.casefold(), exercise, text)[:16] for name in names]
         rows.append(
             {
                 "student": found.student,
                 "exercise": exercise,
-                "mark": 0 if text == BLANK else None,
+                "mark": 0 if blank else None,
                 "out_of": points,
                 "comment": "",
                 "answer": text,
                 "file": found.file,
-                "id": "w" + digest(found.student.casefold(), exercise, text)[:16],
+                "id": next((one for one in ids if one in earlier.marks), ids[0]),
+                "blank": blank,
             }
         )
     return rows
 
 
-def entered(folder: Path) -> dict[str, Mark]:
+def entered(folder: Path) -> Entered:
     """What the marking files say of each answer that they list."""
     marks: dict[str, Mark] = {}
+    students = defaultdict(set)
     for path in sorted([*folder.glob("written*.csv"), *folder.glob("written*.xlsx")]):
         try:
             rows = _read(path)
         except (CourseError, ValueError) as error:
             raise CourseError(f"{path}: {error}") from None
         for who, row in rows.iterrows():
+            students[row.get("file", "")].add(row["student"])
             new = Mark(None if pd.isna(row["mark"]) else row["mark"], row.get("comment", ""))
             old = marks.setdefault(row["id"], new)
             if None not in (old.mark, new.mark) and old.mark != new.mark:
                 raise CourseError(f"{path}: {who} has another mark elsewhere. Remove one.")
             if new.mark is not None:
                 marks[row["id"]] = Mark(new.mark, new.comment or old.comment)
-    return marks
+    return Entered(marks, students)
 
 
 def _read(path: Path) -> pd.DataFrame:
@@ -84,7 +101,8 @@ def list_new(rows: list[dict[str, Any]], marks: dict[str, Mark], folder: Path) -
     if not new:
         return None
     path = numbered(folder / "written.csv", lambda p: not p.exists())
-    write_table(pd.DataFrame([row | {"answer": _opening(row["answer"])} for row in new]), path)
+    shortened = [row | {"answer": _opening(row["answer"])} for row in new]
+    write_table(pd.DataFrame(shortened, columns=COLUMNS), path)
     return path
 
 

@@ -1,14 +1,15 @@
 """The output folder. A file is replaced only if it is, byte for byte, one that we wrote."""
 
-import json
 from collections.abc import Iterable
 from hashlib import sha256
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from hdteach.course.material import CourseError
+from hdteach.data.folders import FolderFormat
 
 RECORD = ".hdteach-print.json"
+FORMAT = FolderFormat(RECORD, ("files",), version=1, version_field="version")
 
 
 def _digest(data: bytes) -> str:
@@ -16,16 +17,12 @@ def _digest(data: bytes) -> str:
 
 
 def _written(out: Path) -> dict[str, list[str]]:
-    if not (out / RECORD).exists():
-        return {}
-    try:
-        return dict(json.loads((out / RECORD).read_bytes())["files"])
-    except (ValueError, KeyError, TypeError):
-        raise CourseError(f"{out / RECORD} is damaged. Give --out a new folder.") from None
+    return FORMAT.read(out, "--out").get("files", {})
 
 
 def check(out: Path, names: Iterable[str]) -> None:
     """Refuse if writing these files would lose anything, such as notes made on a PDF."""
+    FORMAT.check(out, "--out")
     written = _written(out)
     for name in names:
         path = out / name
@@ -45,7 +42,7 @@ def publish(out: Path, pdfs: dict[str, bytes]) -> None:
     out.mkdir(parents=True, exist_ok=True)
     written = _written(out)
     with TemporaryDirectory(dir=out, prefix=".") as folder:
-        moves = {Path(folder, RECORD): out / RECORD}
+        moves = {}
         for i, (name, pdf) in enumerate(pdfs.items()):
             path, staged = out / name, Path(folder, str(i))
             path.parent.mkdir(exist_ok=True)
@@ -53,6 +50,6 @@ def publish(out: Path, pdfs: dict[str, bytes]) -> None:
             moves[staged] = path
             old = [path.read_bytes()] if path.exists() else []  # still ours, if we are interrupted
             written[name] = [_digest(data) for data in [*old, pdf]]
-        Path(folder, RECORD).write_text(json.dumps({"version": 1, "files": written}, indent=1))
+        FORMAT.write(out / RECORD, {"files": written}, indent=1)
         for staged, path in moves.items():
             staged.replace(path)

@@ -1,6 +1,5 @@
 """Running Typst. Any warning is an error."""
 
-import re
 import shutil
 from functools import cache
 from pathlib import Path
@@ -15,6 +14,7 @@ from hdteach.course.printing.markup import Markup
 from hdteach.course.printing.site import Site
 
 HERE = Path(__file__).parent
+LONGEST_REPORT = 10_000  # characters
 
 
 @cache
@@ -36,9 +36,9 @@ def typeset(write: Writer, site: Site, paper: str) -> bytes:
         try:  # PDF/A forbids a character that no font has, which would print as an empty box
             pdf, warnings = compiler.compile_with_warnings(format="pdf", pdf_standards=["a-2b"])
         except typst.TypstError as error:
-            ours = re.findall(r"(?m)^error: assertion failed: (.*)", error.diagnostic)
-            raise CourseError("\n".join(dict.fromkeys(ours)) or error.diagnostic[:3000]) from None
+            reports = dict.fromkeys(error.diagnostic.strip().split("\n\n"))  # without repeats
+            raise CourseError("\n\n".join(reports)[:LONGEST_REPORT]) from None
     if warnings:
-        raise CourseError(warnings[0].diagnostic[:3000])
+        raise CourseError(warnings[0].diagnostic[:LONGEST_REPORT])
     assert isinstance(pdf, bytes)
     return pdf
