@@ -11,6 +11,7 @@ import pandas as pd
 
 FORMULA = re.compile(r"\s*[=+\-@]|[\t\r]")
 CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")  # a workbook cannot hold these
+AXIS_NAMES = {"gene", "sample"}  # those of Dataset.X, which are not contrasts
 
 
 def write_table(
@@ -21,8 +22,10 @@ def write_table(
     A spreadsheet runs a cell that begins with ``=``, ``+``, ``-`` or ``@`` as a formula. In CSV
     such text gets an apostrophe in front. In xlsx it is stored unchanged and marked as text, which
     also keeps the gene ``SEPT2`` from becoming a date; CSV has no way to do that. Numbers stay
-    numbers. The index is written unless it is the default 0, 1, 2, ... An existing file is an
-    error unless ``overwrite=True``. See :ref:`chapter 14 <ch-own-data>`.
+    numbers. The index is written unless it is the default 0, 1, 2, ... A contrast between classes,
+    such as "case minus control", which the tests of genes give as ``frame.columns.name``, becomes a
+    last column, ``contrast``. An existing file is an error unless ``overwrite=True``.
+    See :ref:`chapter 14 <ch-own-data>`.
 
     Examples
     --------
@@ -35,10 +38,10 @@ def write_table(
     path = Path(path).expanduser()
     encode = {".csv": _csv, ".xlsx": _xlsx}.get(path.suffix.lower())
     if encode is None:
-        raise ValueError(f"The name of the table must end in .csv or .xlsx; got {path.name!r}.")
+        raise ValueError(f"path must end in .csv or .xlsx; got {path.name!r}.")
     if not path.parent.is_dir():
         raise FileNotFoundError(f"Cannot write {path.name}: there is no folder {path.parent}.")
-    content = encode(_flat(pd.DataFrame(frame)))
+    content = encode(_flat(_with_contrast(pd.DataFrame(frame))))
     if overwrite:
         replace_file(path, content)
     else:
@@ -62,6 +65,14 @@ def replace_file(path: Path, content: bytes) -> None:
         draft = Path(folder, path.name)
         draft.write_bytes(content)
         draft.replace(path)
+
+
+def _with_contrast(frame: pd.DataFrame) -> pd.DataFrame:
+    """The table with `columns.name` as a column, since a file has no other place for it."""
+    name = frame.columns.name
+    if not isinstance(name, str) or name in AXIS_NAMES or "contrast" in frame:
+        return frame
+    return frame.assign(contrast=name)
 
 
 def _flat(frame: pd.DataFrame) -> pd.DataFrame:

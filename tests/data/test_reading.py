@@ -152,8 +152,8 @@ def test_oddities_are_kept_and_reported_once(read):
     with pytest.warns(UserWarning) as caught:
         data = read(workbook(a=genes), PATIENTS.replace("30,", "NA,") + "P4,1,Dead\n")
     assert len(caught) == 1 and list(data.X.index) == ["007", "P2"]
-    assert list(data.X) == ["TP53", "MYC", "TP53 (2)", "2024-09-02", "1-Mar"]
-    assert np.isnan(data.X.loc["P2", "TP53 (2)"])
+    assert list(data.symbols) == ["TP53", "MYC", "TP53", "2024-09-02", "1-Mar"]
+    assert data.X.columns.is_unique and np.isnan(data.X.loc["P2"].iloc[2])
     for words in ["no outcome (1): P3", "values (1): P4", "dates (2)", "Repeated gene names (1)"]:
         assert words in data.description
 
@@ -187,6 +187,8 @@ def test_oddities_are_kept_and_reported_once(read):
         ({"time": "days"}, "Its columns are 'id', 'time', 'status'"),
         ({"time": None}, "both time= and event="),
         ({"label": "status"}, "not both"),
+        ({"genes": GENES.replace("TP53,1.5", '"TP53,1.5"')}, "Line 2 .* has 3 cells"),
+        ({"genes": GENES + "\0\0\0"}, "line 4 holds zero bytes"),
     ],
 )
 def test_the_cause_is_named(read, change, message):
@@ -220,6 +222,21 @@ def test_a_second_cohort_needs_no_outcome(read, tmp_path):
     assert hd.read_dataset(tmp_path / "genes.csv", genes_in="rows").X.equals(data.X)
     with pytest.raises(ValueError, match="separate clinical table"):
         hd.read_dataset(tmp_path / "genes.csv", tmp_path / "genes.csv", label="status")
+
+
+def test_a_table_in_memory_is_not_taken_for_a_path():
+    with pytest.raises(ValueError, match="clinical must be the path of a file; got a DataFrame"):
+        hd.read_dataset("genes.csv", pd.DataFrame())
+
+
+def test_text_far_down_a_tall_table_is_read_as_at_the_top(read):
+    """pandas reads 600 columns in blocks of about a thousand rows, and types each by itself."""
+    header = "gene;007;P2;P3" + "".join(f";S{j}" for j in range(600))
+    rows = [f"G{i};1,5;2,5;3,5" + ";0" * 600 for i in range(2100)]
+    rows[-1] = rows[-1].replace("2,5", "−2,5")
+    with pytest.warns(UserWarning, match="no clinical row"):
+        data = read("\n".join([header, *rows]))
+    assert data.X.loc["P2"].tolist() == [2.5] * 2099 + [-2.5]
 
 
 def test_the_limits_hold_for_packed_files_too(read, monkeypatch):

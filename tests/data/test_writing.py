@@ -33,3 +33,18 @@ def test_nothing_is_overwritten_unasked(tmp_path, name):
     assert path.read_bytes() == b"mine"
     assert hd.write_table(TABLE, path, overwrite=True).read_bytes() != b"mine"
     assert list(tmp_path.iterdir()) == [path]
+
+
+@pytest.mark.parametrize(("name", "read"), [("t.csv", pd.read_csv), ("t.xlsx", pd.read_excel)])
+def test_the_contrast_is_saved_with_the_table(tmp_path, name, read):
+    table = TABLE[5:7].rename_axis(columns="case minus control")
+    saved = read(hd.write_table(table, tmp_path / name))
+    assert saved["contrast"].tolist() == ["case minus control"] * 2
+    assert list(table) == ["=coef", "n"]
+
+
+def test_a_contrast_stays_text_and_the_axis_of_genes_is_not_one(tmp_path):
+    signs = hd.write_table(TABLE.rename_axis(columns="+ minus -"), tmp_path / "signs.csv")
+    assert set(pd.read_csv(signs)["contrast"]) == {"'+ minus -"}
+    X = hd.write_table(TABLE.rename_axis(columns="gene"), tmp_path / "X.csv")
+    assert "contrast" not in pd.read_csv(X)

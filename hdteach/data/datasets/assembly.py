@@ -16,7 +16,10 @@ def card(name: str) -> str:
 def with_card(
     name: str, X: pd.DataFrame, clinical: pd.DataFrame, label: str | None = None
 ) -> Dataset:
-    y = clinical[label].copy() if label else surv(clinical["time"], clinical["event"])
+    if label:
+        y = clinical[label].copy()
+    else:
+        y = surv(clinical["time"].to_numpy(), clinical["event"].to_numpy())
     return Dataset(X, y, clinical, card(name))
 
 

@@ -60,8 +60,8 @@ def breast_fields() -> dict[str, Any]:
 
 def geo_series(accession: str, platform: str | None = None) -> Path:
     """The cached series matrix. A series on several platforms has one file for each."""
-    series = _accession(accession, "GSE")
-    stems = [f"{series}-{_accession(platform, 'GPL')}"] if platform else []
+    series = _accession("accession", accession, "GSE")
+    stems = [f"{series}-{_accession('platform', platform, 'GPL')}"] if platform else []
     names = [f"{stem}_series_matrix.txt.gz" for stem in [*stems, series]]
     for name in sorted(names, key=lambda name: not (cache() / name).exists()):
         if path := _from_geo("series", series, f"matrix/{name}", SERIES_END):
@@ -74,7 +74,7 @@ def geo_series(accession: str, platform: str | None = None) -> Path:
 
 def geo_platform(accession: str) -> Path:
     """The cached annotation of a platform."""
-    name = _accession(accession, "GPL")
+    name = _accession("platform", accession, "GPL")
     if path := _from_geo("platforms", name, f"annot/{name}.annot.gz", PLATFORM_END):
         return path
     raise FileNotFoundError(
@@ -83,10 +83,10 @@ def geo_platform(accession: str) -> Path:
     )
 
 
-def _accession(text: str, prefix: str) -> str:
+def _accession(argument: str, text: str, prefix: str) -> str:
     name = str(text).strip().upper()
     if not re.fullmatch(rf"{prefix}[0-9]+", name):
-        raise ValueError(f"{text!r} is not a GEO accession of the form {prefix}1234.")
+        raise ValueError(f"{argument}={text!r} is not a GEO accession of the form {prefix}1234.")
     return name
 
 

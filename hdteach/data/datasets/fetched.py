@@ -79,9 +79,9 @@ def fetch_geo(
     data = read_geo(path, time=time, event=event, event_value=event_value, label=label)
     if not (platform or annotation):
         return data
-    used = data.clinical[find_column(data.clinical, "platform", "column", path.name)].iloc[0]
+    used = data.clinical[find_column(data.clinical, "platform", None, path.name)].iloc[0]
     if platform and platform.strip().upper() != used:
-        raise ValueError(f"{accession} is on the platform {used}, not {platform}.")
+        raise ValueError(f"{accession} is on the platform {used}, not platform={platform!r}.")
     if not annotation:
         return data
     return replace(data, symbols=symbols_of(data.X, read_annotation(geo_platform(used))))
@@ -98,7 +98,7 @@ def fetch_escc() -> Dataset:
     >>> fetch_escc().y.value_counts()  # doctest: +SKIP
     """
     data = fetch_geo("GSE112840")
-    source = data.clinical[find_column(data.clinical, "source name", "column", "GSE112840")]
+    source = data.clinical[find_column(data.clinical, "source name", None, "GSE112840")]
     healthy = source.str.contains("healthy", case=False)
     if healthy.nunique() != 2 or source.isna().any():
         raise ValueError(
@@ -122,11 +122,11 @@ def fetch_dlbcl(outcome: str = "survival", unclassified: bool | None = None) -> 
     check_choice("outcome", outcome, ["survival", "class"])
     data = fetch_geo("GSE10846")
     keys = ["Follow up years", "Follow up status", "Chemotherapy", "Final microarray diagnosis"]
-    names = [find_column(data.clinical, key, "column", "GSE10846") for key in keys]
+    names = [find_column(data.clinical, key, None, "GSE10846") for key in keys]
     patients = data.clinical.dropna(subset=names[:2])
     patients = patients.drop(index=[f"GSM{n}" for n in range(361239, 361245)], errors="ignore")
     years, status, regimen, subtype = (patients[name] for name in names)
-    y = surv(years, status, "DEAD")
+    y = np.asarray(surv(years, status, "DEAD"))
     clinical = pd.DataFrame({"time": y["time"], "event": y["event"]}, patients.index).assign(
         regimen=regimen.str.removesuffix("-Like Regimen"),
         subtype=subtype.str.removesuffix(" DLBCL"),

@@ -1,18 +1,22 @@
 """From the text of cells to numbers, missing values and names."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from itertools import islice
 
 import numpy as np
 import pandas as pd
 
 MISSING = {"", "NA", "N/A", "n/a", "na", "NaN", "nan", "null", "NULL", "#N/A", "<NA>"}
-MISSING |= {"[Not Available]", "[Not Applicable]", "[Unknown]"}  # as TCGA writes them
+MISSING |= {"[Not Available]", "[Not Applicable]", "[Unknown]", "'--"}  # as TCGA writes them
 NO_NUMBER = MISSING | {".", "-", "--", "?", "None", "#DIV/0!", "#NUM!", "#VALUE!"}
 NO_SYMBOL = NO_NUMBER | {"---"}
 NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?")
 GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")  # a decimal, or thousands
+ID_LIKE = re.compile(r"(?i:sample|patient|subject|barcode|^case|^p?id|[\W_]id$)|I[Dd]$")
+PUNCTUATION = re.compile(r"[\W_]+")
 
 
 def decimal_mark(columns: Iterable[Sequence[str]], separator: str, where: str) -> str:
@@ -57,9 +61,20 @@ def typed(cells: pd.Series, separator: str) -> pd.Series:
     return numbers.astype(int) if (numbers == numbers.round()).all() else numbers
 
 
+def composed(text: str) -> str:
+    """The text with each accented letter spelt in one way, of the two that Unicode has."""
+    return unicodedata.normalize("NFC", text)
+
+
+def is_words(cells: Iterable[str]) -> bool:
+    """Whether most of a column is text, to judge by its first cells."""
+    head = [cell for cell in islice(cells, 200) if cell not in ("", "NA")]
+    return sum(not NUMBER.fullmatch(cell) for cell in head) > len(head) / 2
+
+
 def folded(name: object) -> str:
     """A name without its case, spaces and punctuation."""
-    return re.sub(r"[\W_]+", "", str(name)).casefold()
+    return PUNCTUATION.sub("", str(name)).casefold()
 
 
 def distinct(names: Iterable[str]) -> list[str]:

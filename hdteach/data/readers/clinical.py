@@ -7,11 +7,16 @@ import numpy as np
 import pandas as pd
 
 from hdteach.core.checks import listing
-from hdteach.core.outcome import surv
-from hdteach.data.readers.cells import NO_NUMBER, decimal_mark, folded, to_numbers, typed
+from hdteach.data.readers.cells import NO_NUMBER, folded, typed
 from hdteach.data.readers.expression import check_unique
 from hdteach.data.readers.matching import find_column, near_misses
 from hdteach.data.readers.report import Report
+from hdteach.data.readers.survival_columns import (
+    check_missing_status,
+    check_missing_times,
+    read_times,
+    survival_outcome,
+)
 
 
 @dataclass(frozen=True)
@@ -61,6 +66,9 @@ def take_outcome(
 ) -> tuple[Any, pd.DataFrame]:
     """y, and the clinical table with its types, for the samples whose outcome is known."""
     columns = outcome.columns(cells, where)
+    if outcome.time is not None:
+        check_missing_times(cells, columns[0], columns[1], where)
+        check_missing_status(cells, columns[0], columns[1], where)
     known = pd.Series(True, cells.index)
     for name in columns:
         signs = {"-"} if (cells[name] == "+").any() else set()  # as in receptor status
@@ -72,9 +80,12 @@ def take_outcome(
     cells = cells[known]
     clinical = pd.DataFrame({name: typed(cells[name], separator) for name in cells}, cells.index)
     if outcome.time is not None:
-        clinical[columns[0]] = _times(cells[columns[0]], separator, where)
-        y = _survival(clinical, columns, outcome.event_value, separator, where)
-        report.note(f"Outcome: time {columns[0]!r}, with {y['event'].sum()} events.")
+        time, event = columns
+        clinical[time] = read_times(cells[time], separator, where)
+        _check_spelling(clinical[event], where)
+        y = survival_outcome(
+            clinical[time], clinical[event], outcome.event_value, separator, where, report
+        )
         return y, clinical
     if outcome.label is not None:
         return _labels(clinical[columns[0]], where, report), clinical
@@ -87,37 +98,12 @@ def without_clinical(
     """X without copies of clinical columns, which would give the outcome away."""
     names = {folded(name): name for name in clinical}
     copies = []
-    for gene in X.columns:
+    for gene in X.columns.tolist():
         if (name := names.get(folded(gene))) is not None:
             same = np.array_equal(X[gene].fillna(0), clinical[name].fillna(0))
             copies += [gene] if same or (name in outcome and X[gene].nunique() <= 2) else []
     report.flag("Left out of X, as clinical columns", copies)
     return X.drop(columns=copies) if copies else X
-
-
-def _times(cells: pd.Series, separator: str, where: str) -> pd.Series:
-    where = f"column {cells.name!r} of {where}"
-    times, bad = to_numbers(cells, decimal_mark([list(cells)], separator, where))
-    if bad.any():
-        raise ValueError(
-            f"Times must be plain numbers, such as days since diagnosis, but {where} has "
-            f"{listing(map(repr, cells[bad]))} for samples {listing(cells.index[bad])}."
-        )
-    return times
-
-
-def _survival(
-    clinical: pd.DataFrame, columns: list[str], value: Any, separator: str, where: str
-) -> Any:
-    time, event = (clinical[name] for name in columns)
-    if isinstance(value, str) and not (event == value).any():  # "2" for 2, or "dead" for "Dead"
-        value = typed(pd.Series([value]), separator).tolist()[0]
-        value = next((v for v in event if str(v).casefold() == str(value).casefold()), value)
-    _check_spelling(event, where)
-    try:
-        return surv(time, event, value)
-    except ValueError as error:
-        raise ValueError(f"In {where}, columns {time.name!r} and {event.name!r}: {error}") from None
 
 
 def _labels(labels: pd.Series, where: str, report: Report) -> pd.Series:

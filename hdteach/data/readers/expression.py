@@ -2,132 +2,59 @@
 
 import re
 from collections.abc import Collection
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from hdteach.core.checks import Array, listing
-from hdteach.data.readers.cells import NO_SYMBOL, distinct, folded, to_numbers
+from hdteach.data.readers.cells import folded, to_numbers
+from hdteach.data.readers.genes import (
+    GENE_ID,
+    SYMBOL,
+    is_summary,
+    name_genes,
+    naming_column,
+    symbol_column,
+)
 from hdteach.data.readers.matching import first_column
 from hdteach.data.readers.report import Report
-from hdteach.data.readers.tables import Table, text_columns
+from hdteach.data.readers.tables import Table
 
-SYMBOL = re.compile(r"(gene|hugo|hgnc)?symbols?|(external)?gene(name)?")
-GENE_FACT = re.compile(r"entrez.*|geneid|(gene)?length|start|end|chr(om|omosome)?")
-TOTAL = re.compile(r"(?i:(grand )?totals?|sum|mean|average)|__\w+")  # HTSeq's too
-ID_NAME = re.compile(r"(sample|patient|subject|case)(id|no)?|id")
-MONTH = "(jan|feb|mar|mär|mrz|apr|may|jun|jul|aug|sep|sept|oct|okt|nov|dec|dez)"
-DATE = re.compile(
-    rf"\d\d?[-./ ]+{MONTH}\.?([-/ ]\d+)?|{MONTH}[- ]\d\d|\d{{4}}-\d\d-\d\d.*|\d\d?[/.]\d\d?[/.]\d+",
-    re.IGNORECASE,
-)
+GENE_FACT = re.compile(rf"{GENE_ID.pattern}|(gene)?length|start|end|chr(om|omosome)?")
+SAMPLE_FACT = re.compile(r"(sample|patient|subject|case)(id|no)?|id")
+ANNOTATION = "Columns left out, as annotation"
+SUMMARIES = "Left out, as totals or summaries of reads, and not genes"
+
+
+class Numbers(NamedTuple):
+    """A table's cells as numbers."""
+
+    values: pd.DataFrame  # NaN where there is none
+    bad: pd.DataFrame  # in the columns of text, the cells that are neither numbers nor missing
+    words: list[int]  # the columns that are mostly such cells
 
 
 def matrix(
     table: Table, place: int | None, wanted: Collection[str] | None, report: Report
 ) -> tuple[pd.DataFrame, pd.Series | None]:
-    """X and the gene symbols. The sample ids are in column ``place``, or else in the header."""
-    values, bad, words = _values(table)
-    header = np.array(table.header, dtype=object)
-    names = _gene_column(table, values, words, wanted or []) if place is None else place
-    counter = np.arange(len(header)) < first_column(table)  # of the rows
+    """X and the gene symbols. The sample ids are in column ``place``, or else in the header.
+
+    ``wanted`` holds the ids of the clinical table, if there is one.
+    """
     if place is None:
-        facts = words | [bool(GENE_FACT.fullmatch(folded(name))) for name in header]
-        facts &= ~pd.Index(header).isin(wanted or [])
+        X, symbols = _genes_in_rows(table, wanted, report)
     else:
-        facts = words & np.isnan(values).all(axis=0)
-        facts |= [bool(ID_NAME.fullmatch(folded(name))) and name != "" for name in header]
-    others = [j for j in np.flatnonzero(facts & ~counter) if j != names]
-    facts |= counter
-    facts[names] = True
-    _check_numbers(table, bad, facts, place, names, wanted)
-    across, down = header[~facts], table.body[names].to_numpy()
-    samples, genes = (across, down) if place is None else (down, across)
-    symbol = next((j for j in others if SYMBOL.fullmatch(folded(header[j]))), None)
-    symbol = symbol if place is None else None
-    report.flag("Columns left out, as annotation", [header[j] for j in others if j != symbol])
-    values = values[:, ~facts].T if place is None else values[:, ~facts]
-    X = pd.DataFrame(values, pd.Index(samples, name="sample"), genes, copy=False)
-    return _name_genes(X, None if symbol is None else table.body[symbol].to_numpy(), report)
-
-
-def _gene_column(table: Table, values: Array, words: Array, samples: Collection[str]) -> int:
-    """The column of gene names: the first, unless that holds measurements."""
-    first = first_column(table)
-    fractions = values[:, first] > np.floor(values[:, first])
-    sample = table.header[first] and table.header[first] in samples
-    if words[first] or not (sample or fractions.mean() > 0.5):
-        return first
-    if not words.any():
-        raise ValueError(f"{table.name} has no column of gene names. Put them in the first column.")
-    return int(words.argmax())
-
-
-def _values(table: Table) -> tuple[Array, Array, Array]:
-    """Every cell as a number; the cells that are not; and the columns that are mostly words."""
-    body, text = table.body, text_columns(table.body)
-    values, bad = np.empty(body.shape, order="F"), np.zeros(body.shape, dtype=bool)
-    values[:, np.setdiff1d(np.arange(body.shape[1]), text)] = body.drop(columns=text).to_numpy(
-        float
-    )
-    for some in np.array_split(text, 1 + len(text) * len(body) // 10**6):
-        numbers, wrong = to_numbers(pd.Series(body[some].to_numpy().ravel()), table.decimal)
-        values[:, some] = numbers.to_numpy().reshape(len(body), len(some))
-        bad[:, some] = wrong.to_numpy().reshape(len(body), len(some))
-    return values, bad, bad.sum(axis=0) > (~np.isnan(values)).sum(axis=0)
-
-
-def _check_numbers(
-    table: Table,
-    bad: Array,
-    facts: Array,
-    place: int | None,
-    column: int,
-    wanted: Collection[str] | None,
-) -> None:
-    names = table.body[column]
-    bad[:, facts] = False
-    if wanted is not None:  # the other samples are about to be dropped
-        if place is None:
-            bad[:, ~pd.Index(table.header).isin(wanted)] = False
-        else:
-            bad[~names.isin(wanted)] = False
-    if bad.any():
-        i, j = np.unravel_index(bad.argmax(), bad.shape)
-        raise ValueError(
-            f"{table.name} has {table.body.iat[i, j][:40]!r} in row {names[i]!r}, column "
-            f"{table.header[j]!r}, which is not a number ({bad.sum()} such cells). Leave a missing "
-            f"value empty or write NA; use {table.decimal!r} as the decimal mark throughout, with "
-            "no thousands separators; and keep to one row of headings."
-        )
-
-
-def _name_genes(
-    X: pd.DataFrame, symbols: Array | None, report: Report
-) -> tuple[pd.DataFrame, pd.Series | None]:
-    spare = np.array([bool(TOTAL.fullmatch(name)) for name in X.columns], dtype=bool)
-    report.flag("Left out, as totals and not genes", X.columns[spare])
-    nameless = X.columns == ""
-    spare[nameless] = X.loc[:, nameless].isna().all()  # as in a row of units
-    if spare.any():
-        X, symbols = X.loc[:, ~spare], None if symbols is None else symbols[~spare]
+        X, symbols = _genes_in_columns(table, place, wanted, report), None
+    blank = X.columns == ""
+    blank[blank] = X.loc[:, blank].isna().all()  # as in a row of units
+    if blank.any():
+        X = X.loc[:, ~blank]
+        symbols = None if symbols is None else symbols[~blank]
     if not X.size:
-        raise ValueError("The expression table has no columns of numbers.")
-    given = X.columns
-    X.columns = pd.Index(distinct(name or "unnamed" for name in given), name="gene")
-    report.flag("Genes with no name", X.columns[given == ""])
-    repeated = given[given.duplicated() & (given != "")].unique()
-    report.flag("Repeated gene names", repeated, "They are kept apart, as 'name (2)' and so on.")
-    dates = filter(DATE.fullmatch, map(str, [*given, *([] if symbols is None else symbols)]))
-    report.flag(
-        "Gene names that look like dates",
-        dates,
-        "A spreadsheet does this to names such as SEPT2; restore them from the original file.",
-    )
-    if symbols is None and not len(repeated):
-        return X, None
-    names = pd.Series(given if symbols is None else symbols, X.columns, name="symbol")
-    return X, names.mask(names.isin(NO_SYMBOL))
+        raise ValueError(f"The expression table {table.name} has no columns of numbers.")
+    return name_genes(X.rename_axis(index="sample"), symbols, report)
 
 
 def check_unique(ids: pd.Index, where: str) -> None:
@@ -136,4 +63,106 @@ def check_unique(ids: pd.Index, where: str) -> None:
         raise ValueError(
             f"{where} has duplicate sample ids: {listing(repeated)}. Give each sample its own id, "
             "and keep the patient's id in another column."
+        )
+
+
+def _genes_in_rows(
+    table: Table, wanted: Collection[str] | None, report: Report
+) -> tuple[pd.DataFrame, Array | None]:
+    header, numbers = table.header, _numbers(table)
+    known = set(wanted or []) - {""}
+    first = _first_names(table, numbers, known)
+    columns = [j for j in range(first_column(table), len(header)) if j != first]
+    annotation = [
+        j
+        for j in columns
+        if header[j] not in known and (j in numbers.words or GENE_FACT.fullmatch(folded(header[j])))
+    ]
+    samples = sorted(set(columns) - set(annotation))
+
+    # A summary is named in the column of ids or of symbols, and the other may be empty.
+    titled = [j for j in annotation if j in table.text and _names_genes(header[j])]
+    genes = np.ones(len(table.body), dtype=bool)
+    summaries = []
+    for j in [first, *titled]:
+        found = genes & is_summary(table.body[j].tolist())
+        summaries += table.body[j][found].tolist()
+        genes &= ~found
+    report.flag(SUMMARIES, summaries)
+    if summaries:
+        table = replace(table, body=table.body[genes])
+
+    names = naming_column(table, first, annotation)
+    if names != first:
+        report.note(f"The genes are named by the column {header[names]!r}, which is unique.")
+    others = sorted({first, *annotation} - {names})
+    symbol = symbol_column(table, first, others)
+    report.flag(ANNOTATION, dict.fromkeys(header[j] for j in others if j != symbol))
+
+    checked = [j for j in samples if j in numbers.bad and (wanted is None or header[j] in known)]
+    _check_numbers(table, numbers.bad.loc[genes, checked], names)
+    values = numbers.values[samples].to_numpy(float)
+    values = values[genes] if summaries else values
+    X = pd.DataFrame(
+        values.T, [header[j] for j in samples], table.body[names].to_numpy(), copy=False
+    )
+    return X, None if symbol is None else table.body[symbol].to_numpy()
+
+
+def _genes_in_columns(
+    table: Table, place: int, wanted: Collection[str] | None, report: Report
+) -> pd.DataFrame:
+    header, numbers = table.header, _numbers(table)
+    columns = [j for j in range(first_column(table), len(header)) if j != place]
+    annotation = {j for j in numbers.words if numbers.values[j].isna().all()} & set(columns)
+    annotation |= {j for j in columns if SAMPLE_FACT.fullmatch(folded(header[j]))}
+    report.flag(ANNOTATION, [header[j] for j in sorted(annotation)])
+    summary = is_summary(header)
+    report.flag(SUMMARIES, [header[j] for j in columns if summary[j]])
+    genes = [j for j in columns if j not in annotation and not summary[j]]
+
+    ids = table.body[place]
+    bad = numbers.bad if wanted is None else numbers.bad[ids.isin(wanted)]
+    _check_numbers(table, bad[bad.columns.intersection(genes)], place)
+    values = numbers.values[genes].to_numpy(float)
+    return pd.DataFrame(values, ids.to_numpy(), [header[j] for j in genes], copy=False)
+
+
+def _names_genes(title: str) -> bool:
+    return bool(GENE_ID.fullmatch(folded(title)) or SYMBOL.fullmatch(folded(title)))
+
+
+def _first_names(table: Table, numbers: Numbers, samples: Collection[str]) -> int:
+    """The first column of gene names: the table's first, unless that holds measurements."""
+    first = first_column(table)
+    fractions = numbers.values[first] % 1 > 0
+    if first in numbers.words or not (table.header[first] in samples or fractions.mean() > 0.5):
+        return first
+    if not numbers.words:
+        raise ValueError(f"{table.name} has no column of gene names. Put them in the first column.")
+    return numbers.words[0]
+
+
+def _numbers(table: Table) -> Numbers:
+    text = table.body[table.text]
+    cells = pd.Series(text.to_numpy().ravel())
+    numbers, bad = (
+        pd.DataFrame(each.to_numpy().reshape(text.shape), columns=text.columns)
+        for each in to_numbers(cells, table.decimal)
+    )
+    values = pd.concat([table.body.drop(columns=table.text), numbers], axis=1)
+    return Numbers(values, bad, text.columns[bad.sum() > numbers.count()].tolist())
+
+
+def _check_numbers(table: Table, bad: pd.DataFrame, names: int) -> None:
+    """Refuse the first of these cells that is not a number. Column `names` names the rows."""
+    cells = bad.to_numpy(bool)
+    if cells.any():
+        row, column = np.unravel_index(cells.argmax(), cells.shape)
+        i, j = bad.index[row], bad.columns[column]
+        raise ValueError(
+            f"{table.name} has {table.body.at[i, j][:40]!r} in row {table.body.at[i, names]!r}, "
+            f"column {table.header[j]!r}, which is not a number ({cells.sum()} such cells). Leave "
+            f"a missing value empty or write NA; use {table.decimal!r} as the decimal mark "
+            "throughout, with no thousands separators; and keep to one row of headings."
         )

@@ -4,18 +4,19 @@ import csv
 import gzip
 import io
 import os
-import unicodedata
 import warnings
 import zipfile
 import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO, TextIO
 
 import webencodings
 
 from hdteach.core.checks import listing
+from hdteach.data.readers.cells import composed
 
 File = str | os.PathLike[str]
 
@@ -24,32 +25,74 @@ MAX_CELLS = 200 * 10**6
 MAX_LINES = 3 * 10**6  # rows, and also columns
 
 
+def as_path(argument: str, value: Any) -> Path:
+    """The path that the user passed as this argument."""
+    if not isinstance(value, str | os.PathLike):
+        raise ValueError(f"{argument} must be the path of a file; got a {type(value).__name__}.")
+    return Path(value).expanduser()
+
+
+@contextmanager
+def open_text(path: Path, encoding: str = "utf-8", sheet: str | None = None) -> Iterator[TextIO]:
+    """A plain or gzipped file as a stream of text, or a worksheet as tab-separated text.
+
+    A large table is read from the stream, since copying its text costs as much as parsing it.
+    """
+    with _unpacked(path) as file:
+        start = file.read(4)
+        file.seek(0)
+        if start == b"PK\x03\x04":
+            yield as_stream(_worksheet(path, file, sheet))
+            return
+        if start == b"\xd0\xcf\x11\xe0":
+            raise ValueError(
+                f"{path.name} is an old .xls workbook, or has a password. Save it as xlsx or CSV."
+            )
+        with io.TextIOWrapper(file, _codec(start, encoding)) as stream:
+            try:
+                yield stream
+            except UnicodeDecodeError:
+                raise ValueError(
+                    f"{path.name} is not {stream.encoding} text (line {_bad_line(stream)}). Save "
+                    "it as 'CSV UTF-8', or name its encoding: Excel often writes "
+                    "encoding='windows-1252', or 'gbk' in China."
+                ) from None
+
+
+def as_stream(text: str) -> TextIO:
+    """Text as a stream. io.StringIO would take four bytes for each character."""
+    return io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8")
+
+
+def rewind(stream: TextIO) -> TextIO:
+    """The stream from its start, after any byte-order mark."""
+    stream.seek(0)
+    if stream.read(1) != "\ufeff":
+        stream.seek(0)
+    return stream
+
+
+def lines(stream: TextIO, name: str) -> Iterator[str]:
+    """The lines of a stream, from its start."""
+    for number, line in enumerate(rewind(stream), 1):
+        check_size(name, number, MAX_LINES, "rows")
+        if "\0" in line:
+            raise ValueError(
+                f"{name} is not text: line {number} holds zero bytes. Save it as 'CSV UTF-8', "
+                "or pass encoding='utf-16' if that is what it is."
+            )
+        yield line
+
+
+def whole_text(stream: TextIO, name: str) -> str:
+    """All the text of a stream."""
+    return composed("".join(lines(stream, name)))
+
+
 def read_text(path: Path, encoding: str = "utf-8", sheet: str | None = None) -> str:
-    """The text of a plain or gzipped file, or a worksheet as tab-separated text."""
-    data = _unpacked(path)
-    if data.startswith(b"PK\x03\x04"):
-        return unicodedata.normalize("NFC", _worksheet(path, data, sheet))
-    if data.startswith(b"\xd0\xcf\x11\xe0"):
-        raise ValueError(
-            f"{path.name} is an old .xls workbook, or has a password. Save it as xlsx or CSV."
-        )
-    try:
-        text: str = webencodings.decode(data, encoding, errors="strict")[0]
-    except LookupError:
-        raise ValueError(f"encoding={encoding!r} is unknown; try 'windows-1252'.") from None
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise ValueError(
-            f"{path.name} is not {error.encoding} text (line {line}). Save it as 'CSV UTF-8', or "
-            "name its encoding: Excel often writes encoding='windows-1252', or 'gbk' in China."
-        ) from None
-    if "\0" in text:
-        raise ValueError(
-            f"{path.name} is not {encoding} text: it holds zero bytes. Save it as 'CSV UTF-8', "
-            "or pass encoding='utf-16' if that is what it is."
-        )
-    text = unicodedata.normalize("NFC", text)  # an accent can be spelt in two ways
-    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+    """All the text of a file that `open_text` can open."""
+    with open_text(path, encoding, sheet) as stream:
+        return whole_text(stream, path.name)
 
 
 def check_size(name: str, size: int, limit: int, unit: str) -> None:
@@ -80,24 +123,39 @@ def gzip_chunks(path: Path, name: str) -> Iterator[bytes]:
         raise ValueError(f"{name} is cut off or damaged ({error}). Fetch it again.") from None
 
 
-def _unpacked(path: Path) -> bytes:
+def _unpacked(path: Path) -> BinaryIO:
     if not path.is_file():
         raise FileNotFoundError(f"There is no file {path}. The working folder is {Path.cwd()}.")
     check_size(path.name, path.stat().st_size, MAX_BYTES, "bytes")
     with path.open("rb") as file:
         zipped = file.read(2) == b"\x1f\x8b"
-    return b"".join(gzip_chunks(path, path.name)) if zipped else path.read_bytes()
+    return io.BytesIO(b"".join(gzip_chunks(path, path.name))) if zipped else path.open("rb")
 
 
-def _worksheet(path: Path, data: bytes, sheet: str | None) -> str:
+def _codec(start: bytes, encoding: str) -> str:
+    """Python's name for the encoding. A byte-order mark at the start overrides the user's."""
+    try:
+        return str(webencodings.decode(start, encoding)[1].codec_info.name)
+    except (LookupError, AttributeError):
+        raise ValueError(f"encoding={encoding!r} is unknown; try 'windows-1252'.") from None
+
+
+def _bad_line(stream: io.TextIOWrapper) -> int:
+    """The number of the first line that cannot be decoded."""
+    stream.seek(0)
+    stream.reconfigure(errors="replace")
+    return next(number for number, line in enumerate(stream, 1) if "\ufffd" in line)
+
+
+def _worksheet(path: Path, file: BinaryIO, sheet: str | None) -> str:
     import openpyxl  # slow to import
 
     try:
-        members = zipfile.ZipFile(io.BytesIO(data)).infolist()
+        members = zipfile.ZipFile(file).infolist()
         check_size(path.name, sum(m.file_size for m in members), MAX_BYTES, "bytes once unpacked")
         with warnings.catch_warnings():  # about styles and other things that hold no values
             warnings.filterwarnings("ignore", module="openpyxl")
-            book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
+            book = openpyxl.load_workbook(file, read_only=True, data_only=True)
             return _tab_separated(path.name, _chosen_sheet(path.name, book, sheet))
     except (zipfile.BadZipFile, zlib.error, KeyError, OSError, SyntaxError):
         raise ValueError(

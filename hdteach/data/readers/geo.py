@@ -10,13 +10,16 @@ from hdteach.data.readers.cells import distinct
 from hdteach.data.readers.tables import Table, parse_table
 
 SERIES_END, PLATFORM_END = "!series_matrix_table_end", "!platform_table_end"
+SERIES_HEAD = 10_000  # characters in which a series matrix shows what it is
 FIELDS = {"title": "title", "source_name_ch1": "source name", "platform_id": "platform"}
 FIELDS |= {"source_name_ch2": "source name (ch2)"}
 
 
 def is_series(text: str) -> bool:
     """Whether this is the text of a series matrix."""
-    return re.search(r'^"?!(Series|Sample)_\w+"?[\t,;]', text[:10_000], re.MULTILINE) is not None
+    return (
+        re.search(r'^"?!(Series|Sample)_\w+"?[\t,;]', text[:SERIES_HEAD], re.MULTILINE) is not None
+    )
 
 
 def parse_series(text: str, name: str) -> tuple[Table, pd.DataFrame]:

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import pandas as pd
 
 from hdteach.core.checks import listing
-from hdteach.data.readers.cells import NUMBER, folded
-from hdteach.data.readers.tables import Table, text_columns
+from hdteach.data.readers.cells import ID_LIKE, folded, is_words
+from hdteach.data.readers.tables import Table
 
-ID_LIKE = re.compile(r"(?i:sample|patient|subject|barcode|^case|^p?id|[\W_]id$)|I[Dd]$")
+ROW_NUMBER = re.compile(r"0|[1-9]\d*")
 
 
 class Match(NamedTuple):
@@ -19,15 +19,19 @@ class Match(NamedTuple):
     place: int | None  # the expression table's column of ids, or None for its header
 
 
-def find_column(frame: pd.DataFrame, wanted: str, keyword: str, where: str) -> str:
-    """The column with this name, give or take case, spaces and punctuation."""
+def find_column(frame: pd.DataFrame, wanted: str, keyword: str | None, where: str) -> str:
+    """The column with this name, give or take case, spaces and punctuation.
+
+    `keyword` is the argument in which the user gave the name, if they did.
+    """
     close = [name for name in frame if folded(name) == folded(wanted)]
     if f"{wanted} (2)" in frame:
         raise ValueError(f"{where} has more than one column named {wanted!r}. Rename the others.")
     if wanted in frame or len(close) == 1:
         return wanted if wanted in frame else close[0]
+    asked = f"{keyword}={wanted!r}" if keyword else repr(wanted)
     raise ValueError(
-        f"{keyword}={wanted!r} does not name one column of {where}. "
+        f"{asked} does not name one column of {where}. "
         f"Its columns are {listing(map(repr, frame), 40)}."
     )
 
@@ -37,10 +41,10 @@ def id_places(table: Table, genes_in: str | None) -> dict[int | None, list[str]]
     places: dict[int | None, list[str]] = {} if genes_in == "columns" else {None: table.header}
     if genes_in != "rows":
         first = first_column(table)
-        for j in text_columns(table.body):
+        for j in table.text:
             cells = table.body[j]
-            if j == first or (j > first and (ID_LIKE.search(table.header[j]) or _words(cells))):
-                places[j] = list(cells)
+            if j == first or (j > first and (ID_LIKE.search(table.header[j]) or is_words(cells))):
+                places[j] = cells.tolist()
     return places
 
 
@@ -48,7 +52,8 @@ def first_column(table: Table) -> int:
     """The column of row names. It is the second, if the first only counts the rows."""
     if len(table.header) < 3 or not _counts_rows(table.header[0], table.body[0]):
         return 0
-    return int(_words(table.body[1]) or bool(ID_LIKE.search(table.header[1])))
+    named = 1 in table.text and (is_words(table.body[1]) or ID_LIKE.search(table.header[1]))
+    return 1 if named else 0
 
 
 def match_ids(table: Table, clinical: pd.DataFrame, genes_in: str | None, where: str) -> Match:
@@ -67,7 +72,7 @@ def match_ids(table: Table, clinical: pd.DataFrame, genes_in: str | None, where:
             _check_rivals(best, found, clinical, places, table.name, where)
             if (
                 genes_in
-                or _words(clinical[best.column])
+                or is_words(clinical[best.column])
                 or best.shared * 5 > len(known[best.place])
             ):
                 return best  # a few numbers in common could be chance
@@ -85,15 +90,9 @@ def near_misses(ours: Iterable[str], theirs: Iterable[str]) -> list[str]:
     return [f"{name!r} and {known[loosely(name)]!r}" for name in ours if loosely(name) in known]
 
 
-def _words(cells: pd.Series) -> bool:
-    """Whether most of a column is text."""
-    head = [cell for cell in cells.iloc[:200] if cell not in ("", "NA")]
-    return sum(not NUMBER.fullmatch(cell) for cell in head) > len(head) / 2
-
-
 def _counts_rows(title: str, cells: pd.Series) -> bool:
     unnamed = folded(title) in ("", "index", "unnamed0", "x", "row", "no")
-    return unnamed and bool(cells.str.fullmatch(r"0|[1-9]\d*").all())
+    return unnamed and all(ROW_NUMBER.fullmatch(cell) for cell in cells)
 
 
 def _id_columns(clinical: pd.DataFrame) -> list[list[str]]:
@@ -101,7 +100,7 @@ def _id_columns(clinical: pd.DataFrame) -> list[list[str]]:
     named = [name for name in clinical if ID_LIKE.search(name)]
     varied = [name for name in clinical if clinical[name].nunique() > len(clinical) / 2]
     first = clinical.columns[0]
-    words = [c for c in dict.fromkeys([*named, first, *varied]) if _words(clinical[c])]
+    words = [c for c in dict.fromkeys([*named, first, *varied]) if is_words(clinical[c])]
     has_ids = set(named) & set(varied) or (words and _counts_rows(first, clinical[first]))
     return [words, named, [] if has_ids and _counts_rows(first, clinical[first]) else [first]]
 

@@ -2,14 +2,13 @@
 
 import re
 from collections.abc import Mapping
-from pathlib import Path
 
 import pandas as pd
 
 from hdteach.core.checks import listing
 from hdteach.data.readers.cells import NO_SYMBOL, distinct, folded
-from hdteach.data.readers.expression import SYMBOL
-from hdteach.data.readers.files import File, read_text
+from hdteach.data.readers.files import File, as_path, read_text
+from hdteach.data.readers.genes import SYMBOL
 from hdteach.data.readers.geo import parse_platform
 from hdteach.data.readers.matching import find_column, first_column
 from hdteach.data.readers.tables import parse_table
@@ -31,7 +30,7 @@ def read_annotation(path: File, *, column: str | None = None, encoding: str = "u
     >>> read_annotation(path).to_dict()
     {'201746_at': 'TP53', '211300_s_at': 'TP53'}
     """
-    path = Path(path).expanduser()
+    path = as_path("path", path)
     text = read_text(path, encoding)
     cells = parse_platform(text, path.name)
     if cells is None:
@@ -41,7 +40,12 @@ def read_annotation(path: File, *, column: str | None = None, encoding: str = "u
     cells = cells.set_index([*ids, cells.columns[0]][0]).reset_index()
     likely = [name for name in cells.columns[1:] if SYMBOL.fullmatch(folded(name))]
     likely.sort(key=lambda name: "symbol" not in folded(name))
-    column = find_column(cells, column or [*likely, "Gene symbol"][0], "column", path.name)
+    if column is None and not likely:
+        raise ValueError(
+            f"{path.name} has no column called 'Gene symbol' or the like. Name one of "
+            f"{listing(map(repr, cells), 40)} with hd.read_annotation(path, column=)."
+        )
+    column = find_column(cells, column or likely[0], "column", path.name)
     pairs = pd.DataFrame({"probe": cells.iloc[:, 0], "symbol": cells[column].str.strip()})
     pairs = pairs.drop_duplicates()
     symbols = pairs[~pairs["symbol"].isin(NO_SYMBOL)].set_index("probe")["symbol"]

@@ -11,12 +11,12 @@ from hdteach.data.dataset import Dataset
 from hdteach.data.readers.cells import distinct, folded
 from hdteach.data.readers.clinical import OutcomeColumns, join, take_outcome, without_clinical
 from hdteach.data.readers.expression import matrix
-from hdteach.data.readers.files import File, read_text
-from hdteach.data.readers.geo import is_series, parse_samples, parse_series
+from hdteach.data.readers.files import File, as_path, open_text, read_text, rewind, whole_text
+from hdteach.data.readers.geo import SERIES_HEAD, is_series, parse_samples, parse_series
 from hdteach.data.readers.matching import find_column, first_column, match_ids
 from hdteach.data.readers.probes import read_annotation, symbols_of
 from hdteach.data.readers.report import Report
-from hdteach.data.readers.tables import Table, parse_table
+from hdteach.data.readers.tables import Table, parse_table, read_table
 
 MAX_CLINICAL_COLUMNS = 5000
 
@@ -42,12 +42,20 @@ def read_dataset(
     result's ``description`` says what was done, and anything dropped or odd also gives one
     warning. See :ref:`chapter 14 <ch-own-data>`.
 
+    Summaries such as STAR's ``N_unmapped`` are left out of ``X``. If the first column repeats
+    names or is a description, a unique column of ids names the genes. Failing that, each repeat
+    is marked with a checksum, so that it cannot be taken for another probe in a second cohort;
+    `collapse_probes` averages them.
+
     Parameters
     ----------
     expression, clinical : path
         For a GEO series matrix, ``clinical`` may be None or the same file.
     time, event, event_value : optional
-        The columns of a survival outcome, and the value that marks an event, as in `surv`.
+        The columns of a survival outcome, and the value that marks an event, as in `surv`. A
+        column of 0 and 1 whose name suggests that 1 is no event, such as "alive", "censored" or
+        "overall_survival", needs ``event_value``. It is an error if times are missing mostly
+        for one status, as "days_to_death" is for the living.
     label : str, optional
         The column of class labels. With no outcome named, ``y`` is None.
     id_column : str, optional
@@ -71,8 +79,8 @@ def read_dataset(
     outcome = OutcomeColumns(time, event, event_value, label)
     check_choice("genes_in", genes_in, [None, "rows", "columns"])
     sheets, encodings = _pair("sheet", sheet), _pair("encoding", encoding)
-    path = Path(expression).expanduser()
-    other = None if clinical is None else Path(clinical).expanduser()
+    path = as_path("expression", expression)
+    other = None if clinical is None else as_path("clinical", clinical)
     if other and other.resolve() == path.resolve() and sheets[0] == sheets[1]:
         other = None
     patients = None if other is None else _clinical_table(other, encodings[1], sheets[1])
@@ -125,8 +133,11 @@ def read_geo(
     >>> read_geo(path, label="tissue").y.to_dict()
     {'GSM1': 'tumour', 'GSM2': 'normal'}
     """
-    outcome, path = OutcomeColumns(time, event, event_value, label), Path(path).expanduser()
-    symbols = None if annotation is None else read_annotation(annotation, encoding=encoding)
+    outcome = OutcomeColumns(time, event, event_value, label)
+    path = as_path("path", path)
+    symbols = None
+    if annotation is not None:
+        symbols = read_annotation(as_path("annotation", annotation), encoding=encoding)
     table, samples = parse_series(read_text(path, encoding), path.name)
     return _assemble(path, table, None, samples, table, outcome, Report(), symbols)
 
@@ -142,10 +153,10 @@ def _pair(name: str, value: Any) -> tuple[Any, Any]:
 def _expression_table(
     path: Path, encoding: str, sheet: str | None
 ) -> tuple[Table, pd.DataFrame | None]:
-    text = read_text(path, encoding, sheet)
-    if is_series(text):
-        return parse_series(text, path.name)
-    return parse_table(text, path.name, numeric=True), None
+    with open_text(path, encoding, sheet) as stream:
+        if is_series(rewind(stream).read(SERIES_HEAD)):
+            return parse_series(whole_text(stream, path.name), path.name)
+        return read_table(stream, path.name, numeric=True), None
 
 
 def _clinical_table(path: Path, encoding: str, sheet: str | None) -> Table:
@@ -212,6 +223,8 @@ def _assemble(
 
 def _describe(X: pd.DataFrame, genes_in: str, report: Report) -> None:
     report.lines.insert(0, f"{len(X)} samples by {X.shape[1]} genes, with genes in {genes_in}.")
+    if np.isfinite(X.to_numpy()).all():
+        return
     missing, infinite = np.isnan(X.to_numpy()), np.isinf(X.to_numpy())
     advice = f"In all {missing.sum():,} values are NaN; impute them inside a pipeline."
     report.flag("Genes with missing values", X.columns[missing.any(axis=0)], advice)

@@ -1,20 +1,30 @@
-"""From text to a table: find the separator and the header, and let pandas read the rest."""
+"""From text to a table: find the separator and the header, and then read the body."""
 
 import csv
-import io
 import re
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from statistics import mode, multimode
+from typing import TextIO
 
 import pandas as pd
 
 from hdteach.data.readers import files
-from hdteach.data.readers.cells import NO_NUMBER, NUMBER, decimal_mark, folded
+from hdteach.data.readers.body import filled, measure, read_body, text_columns
+from hdteach.data.readers.cells import (
+    ID_LIKE,
+    NO_NUMBER,
+    NUMBER,
+    composed,
+    decimal_mark,
+    folded,
+    is_words,
+)
 
 HEAD = 60  # lines that settle the layout
+SAMPLED = 2000  # columns that settle the decimal mark
 LEADING = 5  # columns that may hold ids, and so are read as text
 ID_NAME = re.compile(r"(sample|patient|subject|case|gene|probe|p)?(id|name|no)?|barcode")
 
@@ -30,42 +40,47 @@ class Table:
     decimal: str
     skipped: int  # lines of title above the header
 
+    @cached_property
+    def text(self) -> list[int]:
+        """The numbers of the columns that hold text."""
+        return text_columns(self.body)
+
 
 def parse_table(text: str, name: str, numeric: bool, widest: int = files.MAX_LINES) -> Table:
+    """`read_table`, for text that is in memory."""
+    return read_table(files.as_stream(text), name, numeric, widest)
+
+
+def read_table(stream: TextIO, name: str, numeric: bool, widest: int = files.MAX_LINES) -> Table:
     """Read a table. Unless it is ``numeric``, every cell stays text."""
-    files.check_size(name, text.count("\n"), files.MAX_LINES, "rows")
-    head = list(islice((line for line in _lines(text) if line.strip(" ,;\t\n")), HEAD))
+    head = list(islice((line for line in files.lines(stream, name) if line.strip(" ,;\t\n")), HEAD))
     separator = _separator(head, name)
-    files.check_size(name, text.count(separator), files.MAX_CELLS, "cells")
     rows = _split(head, separator)
     skipped = _header_row(rows, name)
-    header = _full_header(rows[skipped], rows[skipped + 1 :], separator, name)
+    first_rows = rows[skipped + 1 :]
+    header = [composed(title) for title in _full_header(rows[skipped], first_rows, separator, name)]
     if len(header) > widest:
         raise ValueError(
             f"{name} has {len(header):,} columns, and the limit is {widest:,}. "
             "The expression table comes first, and the clinical table second."
         )
-    start = _check_widths(text, separator, rows[skipped], len(header), name)
-    sample = islice(zip(*rows[skipped + 1 :], strict=False), 1, 2000)
-    decimal = decimal_mark(sample, separator, name) if numeric else "."
-    body = _body(text[start:], separator, decimal, len(header), numeric, name)
-    used = [j for j, title in enumerate(header) if title or _filled(body[j]).any()]
+    layout = measure(stream, separator, rows[skipped], len(header), name)
+    columns = list(islice(zip(*first_rows, strict=False), SAMPLED))
+    decimal = decimal_mark(columns[1:], separator, name) if numeric else "."
+    text = _name_columns(header, columns) if numeric else list(range(len(header)))
+    body = read_body(stream, layout, decimal, text)
+    used = [j for j, title in enumerate(header) if title or filled(body[j]).any()]
     if len(used) < len(header):
         body = body[used].set_axis(range(len(used)), axis=1)
     return Table(name, [header[j] for j in used], body, separator, decimal, skipped)
 
 
-def text_columns(body: pd.DataFrame) -> list[int]:
-    """The numbers of the columns that hold text."""
-    return [j for j, dtype in enumerate(body.dtypes) if dtype.kind not in "iuf"]
-
-
-def _lines(text: str) -> Iterator[str]:
-    start = 0
-    while start < len(text):
-        end = text.find("\n", start) + 1 or len(text)
-        yield text[start:end]
-        start = end
+def _name_columns(header: list[str], columns: list[tuple[str, ...]]) -> list[int]:
+    """The leading columns that may hold names, in which 007 must not become 7."""
+    leading = enumerate(zip(header[:LEADING], columns, strict=False))
+    return [
+        j for j, (title, cells) in leading if j == 0 or ID_LIKE.search(title) or is_words(cells)
+    ]
 
 
 def _split(lines: list[str], separator: str) -> list[list[str]]:
@@ -132,67 +147,3 @@ def _full_header(header: list[str], rows: list[list[str]], separator: str, name:
     if width == len(header) + 1 and not stray_comma:  # R gives the row names no heading
         return ["", *header]
     return header
-
-
-def _check_widths(text: str, separator: str, header: list[str], width: int, name: str) -> int:
-    """Refuse ragged rows, which pandas would pad in silence. Return where the body starts."""
-    lines, start, number = _lines(text), 0, 0
-
-    def counted() -> Iterator[str]:
-        nonlocal start, number
-        for line in lines:
-            start, number = start + len(line), number + 1
-            yield line
-
-    reader = csv.reader(counted(), delimiter=separator, skipinitialspace=True)
-    try:
-        next(row for row in reader if [cell.strip() for cell in row] == header)
-        body = start
-        if all(_plain(line, separator, width) for line in _lines(text[body:])):
-            return body
-        for row in reader:
-            if (len(row) < width and "".join(row).strip()) or "".join(row[width:]).strip():
-                raise ValueError(
-                    f"Line {number} of {name} ({row[0][:30]!r}) has {len(row)} cells, but the "
-                    f"header has {width}. Look for a note that is not data, a stray separator "
-                    "or quotation mark, or a file that was cut off."
-                )
-            if any("\n" in cell and cell.count(separator) >= width - 1 for cell in row):
-                raise csv.Error
-    except (csv.Error, StopIteration):
-        raise ValueError(f"{name} has an unclosed quotation mark by line {number}.") from None
-    return body
-
-
-def _plain(line: str, separator: str, width: int) -> bool:
-    return line.count(separator) == width - 1 and line.count('"') % 2 == 0
-
-
-def _body(
-    text: str, separator: str, decimal: str, width: int, numeric: bool, name: str
-) -> pd.DataFrame:
-    try:
-        body = pd.read_csv(
-            io.BytesIO(text.encode()),
-            sep=separator,
-            decimal=decimal,
-            names=range(width),
-            usecols=range(width),
-            # The space, stripped below, stops pandas 3 from taking a gene called NA for missing.
-            converters=dict.fromkeys(range(min(width, LEADING) if numeric else width), " ".__add__),
-            na_values=NO_NUMBER,
-            keep_default_na=False,
-            skipinitialspace=True,
-            low_memory=False,
-        )
-    except pd.errors.ParserError as error:
-        raise ValueError(f"{name} is not a regular table; check its quotes ({error}).") from None
-    for j in text_columns(body):
-        body[j] = body[j].astype(object).where(body[j].notna(), "").astype(str).str.strip()
-    unnamed = body[body[0] == ""]
-    empty = [i for i, row in unnamed.iterrows() if not _filled(row).any()]
-    return body.drop(index=empty).reset_index(drop=True) if empty else body
-
-
-def _filled(cells: pd.Series) -> pd.Series:
-    return cells.notna() & (cells != "")

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hdteach.core.checks import check_count
+from hdteach.core.checks import check_count, check_range
 from hdteach.data.dataset import Dataset
 from hdteach.data.simulate.designs import autoregressive, simulated
 
@@ -50,7 +50,13 @@ def classes(
     array([0.5, 0. , 0. , 0. ])
     """
     sizes = n if isinstance(n, tuple | list) else (check_count("n", n, 2) // 2, n - n // 2)
-    K = check_count("The number of classes", len(sizes), 2)
+    K = len(sizes)
+    if K < 2:
+        raise ValueError(
+            f"n must be a number of samples, or the sizes of two or more classes; got {n!r}."
+        )
+    check_range("shift", shift, -np.inf, np.inf, "()")
+    check_range("factor_sd", factor_sd, 0, np.inf, "[)")
     if (K - 1) * check_count("n_active", n_active, 0) > check_count("p", p):
         raise ValueError(f"{K} classes with n_active={n_active} need more than p={p} genes.")
     rng = np.random.default_rng(random_state)

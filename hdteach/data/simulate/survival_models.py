@@ -63,7 +63,10 @@ def blocks(
     >>> blocks(random_state=0).coef[[0, 100, 199, 200]]
     array([0.01, 0.01, 0.1 , 0.  ])
     """
-    check_count("n", n), check_count("p", p, 200), check_range("rho", rho, 0, 1)
+    check_count("n", n)
+    check_count("p", p, 200)
+    check_range("rho", rho, 0, 1)
+    check_range("signal", signal, -np.inf, np.inf, "()")
     check_range("variance", variance, 0, np.inf, "()")
     check_choice("mechanism", mechanism, ["times", "coin"])
     rng, block = np.random.default_rng(random_state), np.arange(p) // 100
@@ -122,7 +125,7 @@ def survival(
     check_choice("model", model, ["cox", "linear", "nonlinear"])
     beta, gamma = padded("coef", coef, p), padded("censoring_coef", censoring_coef, p)
     if model == "nonlinear" and np.count_nonzero(beta) < 4:
-        raise ValueError("The nonlinear model needs at least four nonzero coefficients.")
+        raise ValueError("model='nonlinear' needs at least four nonzero entries in coef.")
     used = np.flatnonzero((beta != 0) | (gamma != 0))
     rng, fixed = np.random.default_rng(random_state), np.random.default_rng(0)
     X = autoregressive(check_count("n", n), p, rho, rng)
@@ -168,5 +171,6 @@ def screening(
     check_choice("model", model, range(1, 7))
     active, usual = (5, 100) if model <= 3 else (10, 1000)
     kind = ["linear", "cox", "nonlinear"][(model - 1) % 3]
+    check_count("p", p, active)
     n = usual if n is None else n
     return survival(n, p, np.ones(active), rho, censoring, kind, random_state=random_state)
