@@ -9,10 +9,9 @@ import numpy as np
 import pandas as pd
 
 from hdteach.core.checks import Array, listing
-from hdteach.data.readers.cells import folded, to_numbers
+from hdteach.data.readers.cells import NO_SYMBOL, folded, to_numbers
 from hdteach.data.readers.genes import (
     GENE_ID,
-    SYMBOL,
     is_summary,
     name_genes,
     naming_column,
@@ -80,17 +79,11 @@ def _genes_in_rows(
     ]
     samples = sorted(set(columns) - set(annotation))
 
-    # A summary is named in the column of ids or of symbols, and the other may be empty.
-    titled = [j for j in annotation if j in table.text and _names_genes(header[j])]
-    genes = np.ones(len(table.body), dtype=bool)
-    summaries = []
-    for j in [first, *titled]:
-        found = genes & is_summary(table.body[j].tolist())
-        summaries += table.body[j][found].tolist()
-        genes &= ~found
-    report.flag(SUMMARIES, summaries)
-    if summaries:
-        table = replace(table, body=table.body[genes])
+    labels = _row_labels(table, first, annotation)
+    summary = is_summary(labels.tolist())
+    report.flag(SUMMARIES, labels[summary])
+    if summary.any():
+        table = replace(table, body=table.body[~summary])
 
     names = naming_column(table, first, annotation)
     if names != first:
@@ -100,9 +93,9 @@ def _genes_in_rows(
     report.flag(ANNOTATION, dict.fromkeys(header[j] for j in others if j != symbol))
 
     checked = [j for j in samples if j in numbers.bad and (wanted is None or header[j] in known)]
-    _check_numbers(table, numbers.bad.loc[genes, checked], names)
+    _check_numbers(table, numbers.bad.loc[~summary, checked], names)
     values = numbers.values[samples].to_numpy(float)
-    values = values[genes] if summaries else values
+    values = values[~summary] if summary.any() else values
     X = pd.DataFrame(
         values.T, [header[j] for j in samples], table.body[names].to_numpy(), copy=False
     )
@@ -128,8 +121,13 @@ def _genes_in_columns(
     return pd.DataFrame(values, ids.to_numpy(), [header[j] for j in genes], copy=False)
 
 
-def _names_genes(title: str) -> bool:
-    return bool(GENE_ID.fullmatch(folded(title)) or SYMBOL.fullmatch(folded(title)))
+def _row_labels(table: Table, first: int, annotation: list[int]) -> pd.Series:
+    """Each row's first name. STAR's summaries have an id but no symbol, which may come first."""
+    labels = table.body[first]
+    for j in annotation:
+        if j in table.text:
+            labels = labels.mask(labels.isin(NO_SYMBOL), table.body[j])
+    return labels
 
 
 def _first_names(table: Table, numbers: Numbers, samples: Collection[str]) -> int:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from hdteach.core.checks import check_count, check_range
+from hdteach.core.random import generator
 from hdteach.data.dataset import Dataset
 from hdteach.data.simulate.designs import autoregressive, simulated
 
@@ -59,7 +60,7 @@ def classes(
     check_range("factor_sd", factor_sd, 0, np.inf, "[)")
     if (K - 1) * check_count("n_active", n_active, 0) > check_count("p", p):
         raise ValueError(f"{K} classes with n_active={n_active} need more than p={p} genes.")
-    rng = np.random.default_rng(random_state)
+    rng = generator(random_state)
     y = rng.permutation(np.repeat(np.arange(K), [check_count("n", size) for size in sizes]))
     means = np.zeros((K, p))
     for k in range(1, K):

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from hdteach.core.checks import Array, check_choice, check_count
+from hdteach.core.random import generator
 from hdteach.data.dataset import Dataset
 from hdteach.data.simulate.designs import autoregressive, padded, simulated
 from hdteach.data.simulate.survival_models import PILOT, censor
@@ -44,11 +45,12 @@ def sparse(
     """
     check_choice("design", design, ["independent", "equicorrelated", "autoregressive"])
     check_choice("family", family, ["logistic", "gaussian", "cox"])
-    rng, beta = np.random.default_rng(random_state), padded("effects", effects, p)
+    rng = generator(random_state)
+    beta = padded("effects", effects, p)
     beta[: np.size(effects)] *= rng.choice([-1, 1], np.size(effects))
 
     def genes(n: int, p: int) -> Array:
-        X = autoregressive(n, p, 0.5 * (design == "autoregressive"), rng)
+        X = autoregressive(n, p, 0.5 if design == "autoregressive" else 0.0, rng)
         return (X + rng.standard_normal((n, 1))) / np.sqrt(2) if design == "equicorrelated" else X
 
     X = genes(check_count("n", n), p)

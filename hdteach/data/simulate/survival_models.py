@@ -7,6 +7,7 @@ from scipy.optimize import brentq
 
 from hdteach.core.checks import Array, check_choice, check_count, check_range
 from hdteach.core.outcome import surv
+from hdteach.core.random import generator
 from hdteach.data.dataset import Dataset
 from hdteach.data.simulate.designs import autoregressive, padded, simulated
 
@@ -69,7 +70,8 @@ def blocks(
     check_range("signal", signal, -np.inf, np.inf, "()")
     check_range("variance", variance, 0, np.inf, "()")
     check_choice("mechanism", mechanism, ["times", "coin"])
-    rng, block = np.random.default_rng(random_state), np.arange(p) // 100
+    rng = generator(random_state)
+    block = np.arange(p) // 100
     factors = rng.standard_normal((n, block[-1] + 1))
     X = np.sqrt(rho) * factors[:, block] + np.sqrt(1 - rho) * rng.standard_normal((n, p))
     X[:, :200] *= np.sqrt(variance)
@@ -127,10 +129,11 @@ def survival(
     if model == "nonlinear" and np.count_nonzero(beta) < 4:
         raise ValueError("model='nonlinear' needs at least four nonzero entries in coef.")
     used = np.flatnonzero((beta != 0) | (gamma != 0))
-    rng, fixed = np.random.default_rng(random_state), np.random.default_rng(0)
+    rng = generator(random_state)
     X = autoregressive(check_count("n", n), p, rho, rng)
     T = _event_times(X[:, used], beta[used], model, rng)
 
+    fixed = np.random.default_rng(0)  # so that every study has the same censoring rate
     root = np.linalg.cholesky(float(rho) ** np.abs(used[:, None] - used))
     Z = fixed.standard_normal((PILOT, len(used))) @ root.T
     pilot = _event_times(Z, beta[used], model, fixed) * np.exp(Z @ gamma[used])
