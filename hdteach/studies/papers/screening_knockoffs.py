@@ -23,15 +23,17 @@ from hdteach.survival.curves import logrank
 REPEATS = 200
 SCREENERS = {"CR-Screen": "cr", "P-SIS": "psis", "FAST-SIS": "fast", "CRIS": "cris"}
 ALPHAS = [*(k / 100 for k in range(1, 21)), 0.25, 0.3]
+ACTIVE = range(10)  # the columns of the active genes, wherever the filter is run
 
 
 def recipes(rng: Generator, **sizes: Any) -> dict[str, CRKnockoff]:
-    """The paper's method, the variant that it used on real data, and ours, on one split."""
-    common: Row = sizes | {"random_state": draw_seed(rng)}
+    """The paper's method, the variant that it used on real data, and ours."""
+    seed = draw_seed(rng)  # with one seed, all three split the patients alike
+    shared: dict[str, Any] = dict(sizes, random_state=seed)
     return {
-        "paper": CRKnockoff.paper(**common),
-        "second-order": CRKnockoff.paper(construction="second-order", **common),
-        "default": CRKnockoff(**common),
+        "paper": CRKnockoff.paper(**shared),
+        "second-order": CRKnockoff.paper(construction="second-order", **shared),
+        "default": CRKnockoff(**shared),
     }
 
 
@@ -51,14 +53,19 @@ def screening(rng: Generator, model: int, censoring: float, shape: str) -> Itera
         yield from attempt(name, ranks, method)
 
 
-def discoveries(model: CRKnockoff, X: Array, y: Array, s: int, alphas: list[float]) -> Any:
-    """One fit serves every target, which only sets the threshold. The first s genes act."""
+def discoveries(model: CRKnockoff, X: Array, y: Array, alphas: list[float]) -> Any:
+    """One row of results for each target, from a single fit."""
     model.fit(X, y)
     for alpha in alphas:
-        chosen = model.screened_[model.W_ >= knockoff_threshold(model.W_, alpha)]
-        row = {"alpha": alpha, "size": len(chosen), "true": np.sum(chosen < s)}
-        found = "".join("x" if j in chosen else "." for j in range(s))
-        yield row | {"screened": np.sum(model.screened_ < s), "found": found}
+        threshold = knockoff_threshold(model.W_, alpha)
+        chosen = model.screened_[model.W_ >= threshold]  # as columns of X
+        yield {
+            "alpha": alpha,
+            "size": len(chosen),
+            "true": np.isin(ACTIVE, chosen).sum(),
+            "screened": np.isin(ACTIVE, model.screened_).sum(),
+            "found": "".join("x" if j in chosen else "." for j in ACTIVE),
+        }
 
 
 def knockoffs(rng: Generator, model: int) -> Iterator[Row]:
@@ -66,21 +73,35 @@ def knockoffs(rng: Generator, model: int) -> Iterator[Row]:
     data = simulate.screening(model, random_state=rng)
     for name, recipe in recipes(rng, screen_size=250, n_features=100).items():
         alphas = [0.1, 0.15, 0.2, 0.25, 0.3] if name == "second-order" else ALPHAS
-        yield from attempt(name, discoveries, recipe, data.X.to_numpy(), data.y, 10, alphas)
+        yield from attempt(name, discoveries, recipe, data.X.to_numpy(), data.y, alphas)
+
+
+def stress_data(rng: Generator, case: str) -> tuple[Array, Array]:
+    """400 patients and 50 genes. The first ten act, and the next ten may mislead."""
+    beta = np.full(10, 0.5)
+    design: dict[str, Any] = {"n": 400, "p": 50, "coef": beta, "censoring": 0.38}
+    if case == "correlation 0.9":
+        design["rho"] = 0.9
+    if case == "nulls drive censoring":
+        design["censoring_coef"] = [0.0] * 10 + [0.5] * 10
+    data = simulate.survival(**design, random_state=rng)
+    X = data.X.to_numpy(copy=True)
+    y = data.y
+
+    if case == "squared nulls":
+        active = X[:, :10]
+        X[:, 10:20] = active**2 + 0.5 * X[:, 10:20]  # noisy squares of the active genes
+        hazard = np.exp((active + active**2 / 2) @ beta)  # whose effects are curved
+        T = rng.exponential(size=400) / hazard
+        y = censor(T, T, 0.38, rng)  # independent censoring of 38% of the times T
+    return X, y
 
 
 def stress(rng: Generator, case: str) -> Iterator[Row]:
-    """The filter alone, on 400 patients and 50 genes of which ten act, as its assumptions fail."""
-    drivers = np.r_[np.zeros(10), np.full(10, 0.5)] if case == "nulls drive censoring" else ()
-    rho, beta = 0.9 * (case == "correlation 0.9"), np.full(10, 0.5)
-    data = simulate.survival(400, 50, beta, rho, 0.38, censoring_coef=drivers, random_state=rng)
-    X, y = data.X.to_numpy().copy(), data.y
-    if case == "squared nulls":  # ten nulls are noisy squares of the actives, which act on a curve
-        X[:, 10:20] = X[:, :10] ** 2 + 0.5 * X[:, 10:20]
-        T = rng.exponential(size=400) / np.exp((X[:, :10] + X[:, :10] ** 2 / 2) @ beta)
-        y = censor(T, T, 0.38, rng)
+    """The filter alone, as its assumptions fail."""
+    X, y = stress_data(rng, case)
     for name, recipe in recipes(rng, screen_size=0).items():
-        yield from attempt(name, discoveries, recipe, X, y, 10, [0.2])
+        yield from attempt(name, discoveries, recipe, X, y, [0.2])
 
 
 def gene_list(selector: Any, data: Dataset) -> Row:
@@ -112,16 +133,24 @@ def mcl_lasso(rng: Generator, data: Dataset) -> Iterator[Row]:
 
 
 def risk_groups(selector: Any, data: Dataset, train: Array, test: Array) -> Row:
-    """Split the test patients at the training patients' mean risk, which is an index of zero."""
-    kept = selector.fit(data.X.iloc[train], data.y[train]).transform(data.X)
+    """Choose genes and a risk score on the training patients, and try them on the rest."""
+    selector.fit(data.X.iloc[train], data.y[train])
+    kept = selector.transform(data.X)
     row = {"size": kept.shape[1], "genes": words(kept.columns)}
-    if kept.shape[1]:
-        high = CoxPH().fit(kept.iloc[train], data.y[train]).predict(kept.iloc[test]) > 0
-        row |= {"high": words(test[high]), "low": words(test[~high])}
-        if 0 < high.sum() < len(test):
-            result = logrank(data.y[test], high)
-            worse = result.observed[True] > result.expected[True]
-            row |= {"logrank_p": result.p, "high_is_worse": worse}
+    if kept.shape[1] == 0:
+        return row
+
+    # The risk score is centred, so the training patients' mean is zero.
+    cox = CoxPH().fit(kept.iloc[train], data.y[train])
+    high = cox.predict(kept.iloc[test]) > 0
+    row["high"] = words(test[high])
+    row["low"] = words(test[~high])
+    if high.all() or not high.any():  # there is only one group
+        return row
+
+    result = logrank(data.y[test], high)
+    row["logrank_p"] = result.p
+    row["high_is_worse"] = result.observed[True] > result.expected[True]
     return row
 
 
