@@ -1,18 +1,19 @@
 """Iterated sure independence screening: screen, select, and screen again given the selection."""
 
-import warnings
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 
-from hdteach.core.checks import Array, check_count
+from hdteach.core.checks import Array, check_count, warn
 from hdteach.core.families import Family
-from hdteach.selection.penalized import Penalized, widened
+from hdteach.selection.penalties import make_penalty
+from hdteach.selection.problem import Problem
 from hdteach.selection.screening import conditional_scores, default_size
+from hdteach.selection.tuned import TunedModel
+from hdteach.selection.tuning import Tuned, Tuner
 
 
-class ISIS(Penalized):
+class ISIS(TunedModel):
     r"""Iterated screening with a penalised fit (:ref:`chapter 8 <ch-screening>`).
 
     It takes the :math:`2d/3` genes with the largest score tests and selects among them. It then
@@ -49,8 +50,6 @@ class ISIS(Penalized):
     array([0, 1])
     """
 
-    lam = None
-
     def __init__(
         self,
         family: str | None = None,
@@ -80,38 +79,68 @@ class ISIS(Penalized):
         """The non-local priors paper's recipe: logistic, tuned by ten-fold cross-validation."""
         return cls("logistic", tune="cv").set_params(**settings)
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Alternate between screening and selection."""
-        X, outcome, free = self._learn(X, y)
-        p, d = int(np.sum(~free)), self._size(outcome)
-        most = default_size(len(X)) if self.n_features is None and self.tune == "ebic" else d
-        room = d if check_count("max_rounds", self.max_rounds) == 1 else max(2 * d // 3, 1)
-        chosen = np.flatnonzero(free)
-        self.rounds_: list[tuple[Array, Array]] = []
-        for _ in range(self.max_rounds):
-            scores = conditional_scores(X, outcome, chosen)
-            outside = np.setdiff1d(np.arange(X.shape[1]), chosen)
-            added = outside[np.argsort(-scores[outside], kind="stable")[:room]]
-            listed = np.sort(np.r_[chosen, added])
-            row = self._select(X[:, listed], outcome, free[listed], p)
-            chosen = listed[(self.path_.coef[row] != 0) | free[listed]]
-            recurs = any(np.array_equal(chosen, earlier) for _, earlier in self.rounds_)
-            self.rounds_.append((listed, chosen))
-            size = len(chosen) - free.sum()
-            if size >= d and d < most and self.max_rounds > 1:
-                d = min(2 * d, most)
-            elif recurs or size >= d or len(listed) == X.shape[1]:
-                break
-            room = d - size
-        if min(d, default_size(len(X))) <= size < p:
-            message = f"ISIS filled its list with {size} genes, so it may have left real ones out."
-            warnings.warn(f"{message} Raise n_features to see.", stacklevel=2)
-        self.n_features_ = d
-        self.path_ = replace(widened(self.path_, listed, X.shape[1]), genes=self._genes())
-        self._keep_row(X, outcome, row)
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Alternate between screening and selection. `groups` is as in `Penalized`."""
+        check_count("max_rounds", self.max_rounds)
+        penalty = make_penalty(self.penalty, self.gamma)
+        X, outcome, covariates, patients = self._learn_samples(X, y, groups)
+        p = int(np.count_nonzero(~covariates))
+        tuner = self._tuner(X, outcome, patients, penalty, p)
+        tuned = self._iterate(X, outcome, covariates, tuner)
+        self._keep_tuned(X, outcome, tuned)
+        size = np.count_nonzero(self.support_ & ~covariates)
+        if min(self.n_features_, default_size(len(X))) <= size < p:
+            warn(
+                f"ISIS filled its list with {size} genes, so it may have left real ones out. "
+                "Raise n_features to see."
+            )
         return self
 
-    def _size(self, outcome: Family) -> int:
+    def _iterate(self, X: Array, outcome: Family, covariates: Array, tuner: Tuner) -> Tuned:
+        """The penalised fit of the last round."""
+        d, largest_d = self._list_sizes(outcome)
+        room = d if self.max_rounds == 1 else max(2 * d // 3, 1)
+        M = np.flatnonzero(covariates)
+        self.rounds_: list[tuple[Array, Array]] = []
+        for _ in range(self.max_rounds):
+            # Screen: list M, and the genes that add most to it.
+            listed = np.union1d(M, best_additions(X, outcome, M, room))
+            # Select: M becomes the genes that the penalised fit keeps.
+            tuned = select_among(X, outcome, listed, covariates, tuner)
+            M = np.flatnonzero(covariates | (tuned.coef != 0))
+
+            seen_before = any(np.array_equal(M, earlier) for _, earlier in self.rounds_)
+            self.rounds_.append((listed, M))
+            size = np.count_nonzero(~covariates[M])
+            if size >= d and d < largest_d:
+                d = min(2 * d, largest_d)
+            elif seen_before or size >= d or len(listed) == X.shape[1]:
+                break
+            room = d - size
+        self.n_features_ = d
+        return tuned
+
+    def _list_sizes(self, outcome: Family) -> tuple[int, int]:
+        """The first d, and the largest to which it may grow."""
         if self.n_features is not None:
-            return check_count("n_features", self.n_features)
-        return max(default_size(len(outcome)) // (1 if outcome.name == "gaussian" else 4), 2)
+            d = check_count("n_features", self.n_features)
+            return d, d
+        customary = default_size(len(outcome))
+        d = max(customary if outcome.unknown_variance else customary // 4, 2)
+        may_grow = self.tune == "ebic" and self.max_rounds > 1
+        return d, customary if may_grow else d
+
+
+def best_additions(X: Array, outcome: Family, M: Array, count: int) -> Array:
+    """The `count` genes outside M with the largest score tests for joining it."""
+    scores = conditional_scores(X, outcome, M)
+    outside = np.delete(np.arange(X.shape[1]), M)
+    return outside[np.argsort(-scores[outside], kind="stable")[:count]]
+
+
+def select_among(
+    X: Array, outcome: Family, listed: Array, covariates: Array, tuner: Tuner
+) -> Tuned:
+    """The tuned fit to the listed columns, with a zero coefficient for each of the others."""
+    factors = np.where(covariates[listed], 0.0, 1.0)
+    return tuner.select(Problem(X[:, listed], outcome, factors)).widened(listed, X.shape[1])

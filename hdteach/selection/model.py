@@ -7,14 +7,14 @@ import pandas as pd
 from scipy.special import expit
 from sklearn.utils import ClassifierTags, RegressorTags
 
-from hdteach.core.checks import Array, check_paired, listing, with_contrast
+from hdteach.core.checks import Array, check_paired, with_contrast
 from hdteach.core.classes import in_sorted_order
 from hdteach.core.families import Family, check_family, family_named, guess_family
 from hdteach.core.families.cox import CoxFamily
-from hdteach.core.linalg import centre, spread
 from hdteach.core.selector import Selector
 from hdteach.core.splitting import outcome_being_split
 from hdteach.core.strata import without_strata
+from hdteach.selection.path import check_unpenalised
 from hdteach.survival.base import hazard_ratio
 from hdteach.survival.predictions import SurvivalPredictions, only_for
 
@@ -50,12 +50,8 @@ class SparseModel(SurvivalPredictions, Selector):
         if outcome.levels is not None:
             self.levels_, self.classes_ = outcome.levels, np.sort(outcome.levels)
         clinical = self._columns(self.covariates)
-        C = centre(values[:, clinical])[0]
-        if clinical.any() and not outcome.standardised()[0].fit(C / spread(C)).converged:
-            raise ValueError(
-                f"The covariates ({listing(self._genes()[clinical])}) predict the outcome "
-                "perfectly, or repeat one another, so they cannot be left unpenalised."
-            )
+        if clinical.any():
+            check_unpenalised("covariates", values, outcome, clinical, self._genes())
         return values, outcome, clinical
 
     def _keep(self, X: Array, outcome: Family, coef: Array, intercept: float) -> None:

@@ -1,56 +1,58 @@
 """Penalised regression that tunes itself, with or without a screen in front."""
 
-import warnings
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
-from sklearn.exceptions import ConvergenceWarning
 
-from hdteach.core.checks import Array, check_choice, check_count, listing
+from hdteach.core.checks import Array, check_count
 from hdteach.core.families import Family
-from hdteach.selection.model import SparseModel
-from hdteach.selection.path import EXACT, Path, Problem, check_lambdas
-from hdteach.selection.penalties import make_penalty
-from hdteach.selection.screening import conditional_scores, default_size, top_genes
-from hdteach.selection.tuning import choose, cross_validate, extended_bic
+from hdteach.selection.path import check_factors
+from hdteach.selection.penalties import Lasso, make_penalty
+from hdteach.selection.problem import Problem
+from hdteach.selection.screening import default_size, top_genes
+from hdteach.selection.tuned import TunedModel
 
-IN_FOLDS = 1e-4  # a fit that only ranks the lambdas need not be solved to nine digits
+PATIENCE = 10
 
 
-class Penalized(SparseModel):
-    r"""Lasso, SCAD or MCP regression, with its penalty tuned (:ref:`chapter 7 <ch-penalties>`).
+class Penalized(TunedModel):
+    r"""Lasso, elastic net, SCAD or MCP regression, tuned (:ref:`chapter 7 <ch-penalties>`).
 
     See `penalized_path` for the objective. It predicts like a regressor, a classifier or `CoxPH`,
     according to the family, and ``transform`` keeps the selected columns.
 
     Parameters
     ----------
-    family, penalty, gamma, ties
-        As in `penalized_path`. Name the family if scikit-learn should stratify its own folds.
+    family, penalty, gamma, ties, l1_ratio, penalty_factor
+        As in `penalized_path`.
     tune : {"cv", "cv1se", "ebic", "bic"}
         The least cross-validated deviance; the largest penalty within a standard error of that; or
         the least :math:`-2\ell + k \log n + 2 \log\binom{p}{k}`, without the last term for "bic".
         Cross-validation aims at prediction and keeps many false genes; the extended BIC aims at
-        the right genes. The last two consider models of up to :math:`n / \log n` genes.
+        the right genes. The last two consider models of up to :math:`n / \log n` genes. Except in
+        least squares, they give each gene a normal prior worth one patient, so that a set which
+        separates the outcomes has a finite fit.
     lam : float, list or None
         A fixed :math:`\lambda`, or a grid to tune over.
     covariates : list, optional
         Columns of X, by name or for an array by number, that always enter and are not penalised.
     cv, random_state
         As in `RidgeCox`.
+    strata : str or list, optional
+        For a Cox model, columns of X whose groups of patients each have their own baseline hazard.
+    patience : int or None
+        Cross-validation stops once the best :math:`\lambda` is this many values back, and the
+        criterion is a standard error above it. None tries the whole grid.
 
     Attributes
     ----------
     coef_, intercept_, lambda_, family_
-        The chosen fit. Its coefficients are penalised, and on the genes' own scale.
+        The chosen fit, on the genes' own scale. Under cross-validation it is a row of ``path_``.
+        Under a BIC it is the chosen genes' refit, shrunk to allow for the winner's curse.
     path_ : Path
-        The fits at every :math:`\lambda`.
+        The fits at every :math:`\lambda` that was tried.
     tuning_ : DataFrame
         By :math:`\lambda`: the ``criterion``, its ``se`` for cross-validation, and ``n_genes``.
-        Under a BIC, ``bounded`` is False where the genes separate the outcomes, and choosing such a
-        set raises a warning.
 
     Examples
     --------
@@ -71,6 +73,10 @@ class Penalized(SparseModel):
         ties: str = "efron",
         cv: Any = 10,
         random_state: Any = 0,
+        l1_ratio: float = 1.0,
+        penalty_factor: Any = None,
+        strata: Any = None,
+        patience: int | None = PATIENCE,
     ) -> None:
         self.family = family
         self.penalty = penalty
@@ -81,70 +87,30 @@ class Penalized(SparseModel):
         self.ties = ties
         self.cv = cv
         self.random_state = random_state
+        self.l1_ratio = l1_ratio
+        self.penalty_factor = penalty_factor
+        self.strata = strata
+        self.patience = patience
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Follow the path, and keep the point that the tuning rule prefers."""
-        X, outcome, free = self._learn(X, y)
-        row = self._select(X, outcome, free, int(np.sum(~free)))
-        ended = self.path_.stopped or len(self.tuning_) < len(self.path_.lambdas)
-        if ended and not self.tuning_["n_genes"].any():  # so the empty model had no rival
-            best = self._genes()[conditional_scores(X, outcome, np.flatnonzero(free)).argmax()]
-            raise ValueError(
-                f"The fit diverges as soon as a gene enters: {best} predicts the outcome almost "
-                'perfectly. Check that it is not derived from y, or use penalty="lasso".'
-            )
-        self._keep_row(X, outcome, row)
-        capped = "more than" in self.path_.stopped and row == len(self.tuning_) - 1
-        if capped or (np.isscalar(self.lam) and self.lambda_ != self.lam):
-            message = f"The path ended at the fit that was kept, because {self.path_.stopped}."
-            warnings.warn(message, stacklevel=2)
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Follow the path, and keep the point that the tuning rule prefers.
+
+        `groups` gives each sample's patient. Folds then keep a patient's samples together, and a
+        BIC uses one sample from each patient.
+        """
+        penalty = make_penalty(self.penalty, self.gamma, self.l1_ratio)
+        X, outcome, covariates, patients = self._learn_samples(X, y, groups, self.lam)
+        factors = check_factors(self.penalty_factor, X, outcome, self._genes())
+        factors[covariates] = 0
+        p = int(np.count_nonzero(factors))
+        tuner = self._tuner(X, outcome, patients, penalty, p, self.lam, self.patience)
+        tuned = tuner.select(Problem(X, outcome, factors))
+        self._keep_tuned(X, outcome, tuned)
+        self._warn_if_at_end(tuner, tuned)
         return self
 
-    def _keep_row(self, X: Array, outcome: Family, row: int) -> None:
-        self._keep(X, outcome, self.path_.coef[row], self.path_.intercept[row])
-        if "bounded" in self.tuning_ and not self.tuning_["bounded"].iloc[row]:
-            warnings.warn(
-                f"The outcomes are separated by {listing(self._genes()[self.support_])}, so only "
-                "the penalty keeps the coefficients finite. With few samples, null genes can do "
-                "this. Trust neither the coefficients' sizes nor the predicted probabilities.",
-                ConvergenceWarning,
-                stacklevel=3,
-            )
 
-    def _select(self, X: Array, outcome: Family, free: Array, p: int) -> int:
-        """Set the path and its tuning table, and return the chosen row."""
-        check_choice("tune", self.tune, ["cv", "cv1se", "ebic", "bic"])
-        by_bic = self.tune.endswith("bic") and not np.isscalar(self.lam)
-        given = None if self.lam is None else check_lambdas(self.lam)
-        path = self._path(X, outcome, free, given, EXACT, default_size(len(X)) if by_bic else None)
-
-        def refit(train: Array) -> Path:
-            return self._path(X[train], outcome.take(train), free, path.lambdas, IN_FOLDS, None)
-
-        if by_bic:
-            table = extended_bic(path, X, outcome, free, p, gamma=self.tune == "ebic")
-        elif len(path.lambdas) > 1:
-            table = cross_validate(refit, X, outcome, outcome.folds(X, self.cv, self.random_state))
-        else:
-            table = pd.DataFrame({"criterion": path.deviance / len(X), "se": 0.0})
-        row, reached = choose(table, self.tune), slice(len(table))
-        table["n_genes"] = np.count_nonzero(path.coef[reached, ~free], axis=1)
-        self.tuning_ = table.set_index(pd.Index(path.lambdas[reached], name="lambda"))
-        self.path_, self.lambda_ = path, float(path.lambdas[row])
-        if X.shape[1] == self.n_features_in_:
-            self.path_ = replace(path, genes=self._genes())
-        return row
-
-    def _path(
-        self, X: Array, outcome: Family, free: Array, lambdas: Any, tol: float, most: int | None
-    ) -> Path:
-        problem, penalty = Problem(X, outcome, free), make_penalty(self.penalty, self.gamma)
-        return problem.path(
-            penalty, problem.grid(penalty) if lambdas is None else lambdas, tol, most
-        )
-
-
-class ScreenedLasso(Penalized):
+class ScreenedLasso(TunedModel):
     """A screen followed by the lasso (:ref:`chapter 8 <ch-screening>`).
 
     The screen is redone in every tuning fold. ``make_pipeline(Screen(), Penalized())`` is the
@@ -155,7 +121,7 @@ class ScreenedLasso(Penalized):
     ----------
     method, n_features
         As in `Screen`.
-    family, tune, lam, covariates, ties, cv, random_state
+    family, tune, lam, covariates, ties, cv, random_state, patience
         As in `Penalized`, whose attributes it has.
 
     Examples
@@ -165,8 +131,6 @@ class ScreenedLasso(Penalized):
     >>> bool(ScreenedLasso("fast", 20).fit(data.X, data.y).get_support()[0])
     True
     """
-
-    penalty, gamma = "lasso", None
 
     def __init__(
         self,
@@ -179,6 +143,7 @@ class ScreenedLasso(Penalized):
         ties: str = "efron",
         cv: Any = 10,
         random_state: Any = 0,
+        patience: int | None = PATIENCE,
     ) -> None:
         self.method = method
         self.n_features = n_features
@@ -189,19 +154,28 @@ class ScreenedLasso(Penalized):
         self.ties = ties
         self.cv = cv
         self.random_state = random_state
+        self.patience = patience
 
-    def _path(
-        self, X: Array, outcome: Family, free: Array, lambdas: Any, tol: float, most: int | None
-    ) -> Path:
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Screen, and tune the lasso on the genes that pass. `groups` is as in `Penalized`."""
+        X, outcome, covariates, patients = self._learn_samples(X, y, groups, self.lam)
+        factors = np.where(covariates, 0.0, 1.0)
+        p = int(np.count_nonzero(factors))
+        tuner = self._tuner(X, outcome, patients, Lasso(), p, self.lam, self.patience)
+
+        def in_fold(train: Array) -> Problem:
+            kept = self._screen(X[train], outcome.take(train), covariates)
+            return Problem(X[:, kept], outcome, factors[kept]).fold(train)
+
+        kept = self._screen(X, outcome, covariates)
+        tuned = tuner.select(Problem(X[:, kept], outcome, factors[kept]), in_fold)
+        self._keep_tuned(X, outcome, tuned.widened(kept, X.shape[1]))
+        self._warn_if_at_end(tuner, tuned)
+        return self
+
+    def _screen(self, X: Array, outcome: Family, covariates: Array) -> Array:
+        """The columns of the covariates, and of the d best genes."""
         d = default_size(len(X)) if self.n_features is None else self.n_features
         ranked = top_genes(X, outcome, self.method)[1]
-        kept = np.r_[np.flatnonzero(free), ranked[~free[ranked]][: check_count("n_features", d)]]
-        path = super()._path(X[:, kept], outcome, free[kept], lambdas, tol, most)
-        return widened(path, kept, X.shape[1])
-
-
-def widened(path: Path, columns: Array, p: int) -> Path:
-    """A path over some of the columns, as a path over all p."""
-    coef = np.zeros((len(path.lambdas), p))
-    coef[:, columns] = path.coef
-    return replace(path, coef=coef)
+        genes = ranked[~covariates[ranked]]
+        return np.r_[np.flatnonzero(covariates), genes[: check_count("n_features", d)]]

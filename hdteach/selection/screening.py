@@ -11,14 +11,17 @@ from hdteach.core.checks import Array, check_choice, check_genes, check_paired, 
 from hdteach.core.cox import Cox
 from hdteach.core.estimator import at_most
 from hdteach.core.families import Family, check_family
+from hdteach.core.families.cox import CoxFamily
+from hdteach.core.frames import is_frame
 from hdteach.core.linalg import centre, ratio, spread
-from hdteach.core.newton import newton
 from hdteach.core.outcome import check_survival
 from hdteach.core.per_gene import blocks, gene_scores
 from hdteach.core.ranks import count_below
 from hdteach.core.selector import FamilySelector
 from hdteach.survival.curves import censoring_survival, counts
 from hdteach.survival.marginal import marginal_cox
+
+SLIGHT_RIDGE = 1e-3  # it keeps a fit finite, and its residuals informative, under separation
 
 
 def rank_scores(y: Array, kind: str = "imputed") -> Array:
@@ -62,14 +65,14 @@ def cris(X: Array, y: Array) -> Array:
 
 def conditional_scores(X: Array, outcome: Family, given: Any = ()) -> Array:
     """Each gene's score test for joining the model of the `given` columns."""
+    outcome = outcome.standardised()[0]  # so that the units of y do not matter
     Xc = centre(X)[0]
-    C = Xc[:, list(given)]
-    C = np.hstack([outcome.intercept, C / spread(C)])
-    # The slight ridge keeps the fit finite, and its residuals informative, under separation.
-    ridge = 1e-3 * (np.arange(C.shape[1]) >= outcome.intercept.shape[1])
-    at = outcome.likelihood(C @ newton(outcome.likelihood, C, ridge).beta)
-    U, info = gene_scores(at, Xc, C)
-    return ratio(U**2, info)
+    M = Xc[:, list(given)]
+    M = M / spread(M)
+    beta = outcome.fit(M, SLIGHT_RIDGE).beta
+    Z = np.hstack([outcome.intercept, M])
+    U, information = gene_scores(outcome.likelihood(Z @ beta), Xc, Z)
+    return ratio(U**2, information)
 
 
 FOR_SURVIVAL: dict[str, Callable[[Array, Array], Array]] = {
@@ -84,11 +87,11 @@ FOR_SURVIVAL: dict[str, Callable[[Array, Array], Array]] = {
 def importance(X: Array, outcome: Family, method: str | None) -> Array:
     """`screening_scores` for checked input."""
     check_choice("method", method, [None, *FOR_SURVIVAL, "score"])
-    if method == "score" or (method is None and outcome.name != "cox"):
-        return conditional_scores(X, outcome)
-    if outcome.name != "cox":
+    if isinstance(outcome, CoxFamily) and method != "score":
+        return FOR_SURVIVAL[method or "cr-imputed"](X, outcome.y)
+    if method in FOR_SURVIVAL:
         raise ValueError(f'method="{method}" needs a survival outcome; use method="score".')
-    return FOR_SURVIVAL[method or "cr-imputed"](X, outcome.y)
+    return conditional_scores(X, outcome)
 
 
 def top_genes(X: Array, outcome: Family, method: str | None) -> tuple[Array, Array]:
@@ -122,11 +125,11 @@ def screening_scores(X: Any, y: Any, method: str | None = None) -> Any:
         - "fast": the size of the Cox score at zero, over :math:`n`.
         - "cris": the size of a quarter of Kendall's tau, with inverse censoring weights.
         - "score": :math:`U_j^2 / I_j` in the outcome's own family. For a Gaussian or binary outcome
-          it ranks the genes by absolute correlation.
+          it is :math:`n` times the squared correlation.
 
     Returns
     -------
-    array, or a Series by gene if X is a DataFrame
+    array, or a Series by gene if X is a table
 
     Examples
     --------
@@ -138,8 +141,7 @@ def screening_scores(X: Any, y: Any, method: str | None = None) -> Any:
     values = check_genes(X)
     check_paired(X, y, values.shape)
     scores = importance(values, check_family(y, None), method)
-    named = isinstance(X, pd.DataFrame)
-    return pd.Series(scores, gene_names(X, len(scores)), name=method) if named else scores
+    return pd.Series(scores, gene_names(X, len(scores)), name=method) if is_frame(X) else scores
 
 
 def fast_statistics(X: Any, y: Any) -> pd.DataFrame:

@@ -2,137 +2,158 @@
 
 With g the gradient of loglik / n, a solution satisfies
 
-    g_j = sign(b_j) P'(v_j |b_j|)   if b_j is not zero,        |g_j| <= lambda   if it is.
+    g_j = sign(b_j) P'(v_j |b_j|)   if b_j is not zero,        |g_j| <= P'(0)   if it is.
 
-Here v_j = mean(w x_j^2) is the curvature of the fit along gene j. It is 1 for least squares on
-standardised genes, and the lasso ignores it. Elsewhere it is ncvreg's adaptive rescaling.
+For SCAD and MCP, v_j = mean(w x_j^2) is the curvature of the fit along gene j, which is ncvreg's
+adaptive rescaling. For the lasso and the elastic net, v_j = 1.
 """
 
-from typing import Any
+from enum import Enum
+from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.linalg.lapack import dgesv, dposv, dpotrf
 
 from hdteach.core.checks import Array
 from hdteach.core.families import Family
 from hdteach.core.likelihoods import Expansion
 from hdteach.selection.penalties import Penalty
+from hdteach.selection.systems import NewtonSystem, StabilisedSystem
 
+MOST_PASSES = 300
+MOST_HALVINGS = 40
 MOST_ENTERING = 25  # genes that may join in one step
+SLOW = 5  # passes after which a fit may be running away
+CYCLING = 60  # passes after which the steps are probably going round in a circle
 RUNAWAY = 200  # log odds or log hazards this far apart are on their way to infinity
 
 
+class Ending(Enum):
+    """Why a path can go no further."""
+
+    SATURATED = "is saturated"
+    NOT_CONVERGED = "did not converge"
+    TOO_LARGE = "has too many genes for a BIC"
+
+
+class PathEnds(Exception):
+    """Raised in place of the next fit, when there is none."""
+
+    def __init__(self, ending: Ending) -> None:
+        self.ending = ending
+
+
+class State(NamedTuple):
+    """Everything that depends on the coefficients b."""
+
+    b: Array
+    at: Expansion  # the likelihood
+    g: Array
+    v: Any
+    slope: Array  # P'(v |b|)
+
+
 class Solver:
-    """Fits the rows of Zt, one lambda after another. The first `free` are not penalised."""
+    """Fits the rows of Zt. Each has its own lambda, which is zero if it is not penalised."""
 
-    def __init__(self, outcome: Family, Zt: Array, free: int, penalty: Penalty) -> None:
-        self.outcome, self.Zt, self.penalty, self.n = outcome, Zt, penalty, len(outcome)
-        self.free = np.arange(len(Zt)) < free
-        self.penalised = 1.0 - self.free
-        self.squares = Zt**2 / self.n if penalty.concavity else None
-        self.tall = 50 < len(Zt) < self.n / 10
-        self.J: Array | None = None
+    def __init__(self, outcome: Family, Zt: Array, penalty: Penalty, lam: Array) -> None:
+        self.outcome = outcome
+        self.Zt = Zt
+        self.penalty = penalty
+        self.lam = lam
+        self.n = len(outcome)
+        self.penalised = lam > 0
+        if penalty.concave:
+            self.squares = Zt**2 / self.n
 
-    def solve(self, b: Array, lam: float, tol: float) -> tuple[Array, Expansion, str]:
-        """From the start b: the fit, the likelihood there, and what went wrong, if anything."""
-        at, g, v, slope = self.evaluate(b, lam)
-        for count in range(300):
-            active = (b != 0) | self.free
-            sign = np.sign(np.where(active, b, g)) * self.penalised
-            residual = g - sign * slope
-            excess = np.where(active, np.abs(residual), sign * residual)
-            failing = (excess > tol * lam).nonzero()[0]
-            if not failing.size:
-                return b, at, ""
-            entering = failing[~active[failing]]
-            active[entering[(-excess[entering]).argsort()[:MOST_ENTERING]]] = True
-            A, step = active.nonzero()[0], np.zeros(len(b))
-            J, bend = self.information(at, A, count), self.bend(at, A, b, v, lam)
-            aim = downhill if count < 60 or bend is None else stabilised
-            step[A] = orthant_step(aim, J, bend, residual[A], b[A], sign[A])
+    def solve(self, start: Array, tol: float) -> State:
+        """Take Newton steps from the start, until no condition fails by more than tol."""
+        now = self.evaluate(start)
+        for passes in range(MOST_PASSES):
+            nonzero = now.b != 0
+            # A gene at zero would enter with the sign of its gradient.
+            sign = np.sign(np.where(nonzero, now.b, now.g))
+            # r = g - s P'(v |b|)
+            r = now.g - sign * now.slope
+            failure = np.where(nonzero, np.abs(r), np.abs(now.g) - now.slope)
+            if failure.max(initial=0) <= tol:
+                return now
 
-            for _ in range(40):  # halve while the far end of the step pushes back half as hard
-                at, g, v, slope = self.evaluate(b + step, lam)
-                if step @ (g - sign * slope) >= -abs(step @ residual) / 2:
-                    break
-                step /= 2
-            b = b + step
-            if count > 5 and self.outcome.name != "gaussian" and np.ptp(b @ self.Zt) > RUNAWAY:
-                return b, at, "is saturated"
-        return b, at, "did not converge"
+            A = self.active_set(nonzero, failure, tol)
+            system = self.newton_system(now, A, passes)
+            step = np.zeros(len(start))
+            step[A] = orthant_step(system, r[A], now.b[A], sign[A], self.penalised[A])
+            now = self.advance(now, step, sign, r)
+            if passes > SLOW and self.runs_away(now):
+                raise PathEnds(Ending.SATURATED)
+        raise PathEnds(Ending.NOT_CONVERGED)
 
-    def evaluate(self, b: Array, lam: float) -> tuple[Expansion, Array, Any, Any]:
+    def evaluate(self, b: Array) -> State:
         """The likelihood, the gradient g, the curvatures v, and the penalty's slopes."""
         at = self.outcome.likelihood(b @ self.Zt)
         g = self.Zt @ at.gradient / self.n
-        if self.squares is None:
-            return at, g, None, lam
-        v = self.squares @ self.outcome.weights(at.gradient)
-        return at, g, v, self.penalty.slope(v * np.abs(b), lam)
+        v = self.squares @ self.outcome.weights(at.gradient) if self.penalty.concave else 1.0
+        return State(b, at, g, v, self.penalty.slope(v * np.abs(b), self.lam))
 
-    def information(self, at: Expansion, A: Array, count: int) -> Array:
-        """J for the genes A. On tall data it is dear and changes slowly, so it is reused."""
-        if not self.tall:
-            return at.information(self.Zt.take(A, 0).T) * (1 / self.n)
-        if self.J is None or count >= 4:
-            self.J = at.information(self.Zt.T) / self.n
-        return self.J[A][:, A]
+    def active_set(self, nonzero: Array, failure: Array, tol: float) -> Array:
+        """The columns in the fit, and the zero genes whose conditions fail worst."""
+        active = nonzero | ~self.penalised
+        entering = (~active & (failure > tol)).nonzero()[0]
+        if len(entering) > MOST_ENTERING:
+            entering = entering[np.argsort(-failure[entering])[:MOST_ENTERING]]
+        active[entering] = True
+        return active.nonzero()[0]
 
-    def bend(self, at: Expansion, A: Array, b: Array, v: Any, lam: float) -> Array | None:
-        """How fast the penalty's slope falls: the concavity times the derivative of v_j b_j."""
-        if self.squares is None:
-            return None
-        rows = (self.penalty.bends(v * np.abs(b), lam) & ~self.free)[A].nonzero()[0]
-        if not rows.size:
-            return None
-        B, genes = np.zeros((len(A), len(A))), A[rows]
-        dv = self.outcome.weights_derivative(at, self.squares[genes].T, self.Zt[A].T)
-        B[rows] = b[genes, None] * dv
-        B[rows, rows] += v[genes]
-        return self.penalty.concavity * B
+    def newton_system(self, now: State, A: Array, passes: int) -> NewtonSystem:
+        """The equations (J - B) d = r for the columns A."""
+        Z = self.Zt.take(A, 0).T
+        curvature = self.penalty.curvature(now.v * np.abs(now.b), self.lam)[A]
+        J = now.at.information(Z) / self.n
+        if not self.penalty.concave:  # -B is diagonal and not negative, so it can join J
+            return NewtonSystem(J, curvature)
+        bending = curvature.nonzero()[0]
+        if not bending.size:
+            return NewtonSystem(J)
+        # B = -P'' times the derivative of v_j b_j, which is b_j dv_j + v_j db_j
+        genes = A[bending]
+        dv = self.outcome.weights_derivative(now.at, self.squares[genes].T, Z)
+        B = np.zeros_like(J)
+        B[bending] = now.b[genes, None] * dv
+        B[bending, bending] += now.v[genes]
+        system = NewtonSystem if passes < CYCLING else StabilisedSystem
+        return system(J, B=-curvature[:, None] * B)
+
+    def advance(self, now: State, step: Array, sign: Array, r: Array) -> State:
+        """Take the step, halved until its far end pushes back less than half as hard as r."""
+        for _ in range(MOST_HALVINGS):
+            trial = self.evaluate(now.b + step)
+            if step @ (trial.g - sign * trial.slope) >= -abs(step @ r) / 2:
+                break
+            step = step / 2
+        return trial
+
+    def runs_away(self, now: State) -> bool:
+        """Whether the linear predictor is on its way to infinity."""
+        return not self.outcome.unknown_variance and np.ptp(now.b @ self.Zt) > RUNAWAY
 
 
-def orthant_step(
-    aim: Any, J: Array, bend: Array | None, residual: Array, b: Array, sign: Array
-) -> Array:
-    """Newton's step for the matrix J - bend, in which no coefficient passes through zero.
-
-    While the signs are fixed the penalty is smooth. Go towards the Newton point as far as the first
-    coefficient that reaches zero, hold that one there, and aim again with the rest.
-    """
-    J.flat[:: len(J) + 1] = J.diagonal() * (1 + 1e-10) + 1e-100  # duplicated genes make J singular
-    step, moving, now = -b, np.arange(len(b)), b  # one that stops moving has the step to zero
+def orthant_step(system: NewtonSystem, r: Array, b: Array, sign: Array, penalised: Array) -> Array:
+    """Newton's step from b, in which no penalised coefficient passes through zero."""
+    new = b.copy()
+    moving = np.arange(len(b))
     while moving.size:
-        d = aim(J, bend, residual)
-        crossing = sign * (now + d) < 0
-        if not np.count_nonzero(crossing):
-            step[moving] = d + (now - b[moving])
-            break
-        room = np.full(len(d), np.inf)  # the share of d at which each reaches zero
-        room[crossing] = -now[crossing] / d[crossing]
-        share = room.min()
-        go = (room > share).nonzero()[0]
-        moving, now, sign = moving[go], (now + share * d)[go], sign[go]
-        residual, J = (1 - share) * residual[go], J.take(go, 0).take(go, 1)
-        bend = None if bend is None else bend.take(go, 0).take(go, 1)
-    return step
+        # (J - B) d = r, for the coefficients that are still moving
+        d = np.zeros(len(b))
+        d[moving] = system.solve(moving, r[moving])
+        crossing = (penalised & (sign * (new + d) < 0)).nonzero()[0]
+        if not crossing.size:
+            return new + d - b
 
-
-def downhill(J: Array, bend: Array | None, residual: Array) -> Array:
-    """Solve (J - bend) d = residual. Where that is not convex, less bend keeps d downhill."""
-    if bend is not None:
-        for share in (1, 0.9, 0.75, 0.5):
-            M = J - share * bend
-            if not dpotrf(M + M.T)[1]:  # Cholesky's factorisation succeeds
-                return dgesv(M, residual)[2]
-    _, d, singular = dposv(J.T, residual, lower=True)
-    return np.linalg.lstsq(J, residual)[0] if singular else d
-
-
-def stabilised(J: Array, bend: Array, residual: Array) -> Array:
-    """A dearer `downhill`, for when that cycles because rescaling has made bend lopsided.
-
-    It keeps all of bend, and adds enough of J to leave no eigenvalue with a negative real part.
-    """
-    lowest = 1 - np.linalg.eigvals(np.linalg.lstsq(J, bend)[0]).real.max()
-    return np.linalg.lstsq(J - bend + max(-2 * lowest, 0) * J, residual)[0]
+        # Go only as far as the first coefficient that reaches zero, and hold that one there.
+        shares = -new[crossing] / d[crossing]
+        share = shares.min()
+        first = crossing[shares == share]
+        new += share * d
+        new[first] = 0
+        moving = np.setdiff1d(moving, first, assume_unique=True)
+        r = (1 - share) * r  # the part of r that is left
+    return new - b

@@ -7,13 +7,12 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy.integrate import quad
 from scipy.special import expit
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import PredefinedSplit
 
 import hdteach as hd
 from hdteach.core.cox import Cox
+from hdteach.core.families.cox import CoxFamily
 from hdteach.selection.penalties import make_penalty
-from hdteach.selection.tuning import cross_validate
 from tests.reference import cases, inputs
 from tests.strategies import censored
 
@@ -40,15 +39,9 @@ def test_the_lasso_matches_glmnet(name):
     assert_allclose(path.deviance, case["deviance"], rtol=1e-6)
 
 
-def scored_by_breslow(refit, X, outcome, splits):
+def scored_by_breslow(outcome, train, test, held_out=CoxFamily.held_out):
     """glmnet fits with Efron's ties, but scores its folds with Breslow's. We use one rule."""
-    breslow = replace(outcome, ties="breslow")
-
-    def rescored(train):
-        path, part = refit(train), breslow.take(train)
-        return replace(path, deviance=part.deviance(part.likelihood(path.coef @ X[train].T).value))
-
-    return cross_validate(rescored, X, breslow, splits)
+    return held_out(replace(outcome, ties="breslow"), train, test)
 
 
 @pytest.mark.parametrize("name", [name for name in cases("glmnet") if "unstand" not in name])
@@ -56,12 +49,12 @@ def test_cross_validation_matches_glmnet(name, monkeypatch):
     case = cases("glmnet")[name]
     X, y, settings = problem(name, case)
     if "efron" in name:
-        monkeypatch.setattr("hdteach.selection.penalized.cross_validate", scored_by_breslow)
+        monkeypatch.setattr(CoxFamily, "held_out", scored_by_breslow)
     settings |= {"lam": case["lambda"], "cv": PredefinedSplit(inputs(case["data"])[1]["fold"])}
     assert hd.Penalized(**settings).fit(X, y).lambda_ == case["cv"]["lambda_min"]
     assert hd.Penalized(tune="cv1se", **settings).fit(X, y).lambda_ == case["cv"]["lambda_1se"]
-    monkeypatch.setattr("hdteach.selection.penalized.IN_FOLDS", 1e-9)  # R's were solved exactly too
-    table = hd.Penalized(**settings).fit(X, y).tuning_
+    monkeypatch.setattr("hdteach.selection.tuning.IN_FOLDS", 1e-9)  # R's were solved exactly too
+    table = hd.Penalized(patience=None, **settings).fit(X, y).tuning_
     assert_allclose(table[["criterion", "se"]].T, [case["cv"]["cvm"], case["cv"]["cvsd"]], 1e-6)
 
 
@@ -185,10 +178,3 @@ def test_scad_does_not_cycle_far_from_saturation(seed):  # plain tempered steps 
     X = rng.normal(size=(rng.integers(20, 50), rng.integers(2, 70)))
     path = hd.penalized_path(X, np.arange(len(X)) < 9, None, "scad", 0.4 * 0.75 ** np.arange(14))
     assert "converge" not in path.stopped or path.deviance[-1] < path.deviance[0] / 20
-
-
-@pytest.mark.parametrize("model", [hd.ISIS(), hd.Penalized(penalty="mcp", tune="ebic")])
-def test_a_chosen_set_that_separates_the_classes_is_named(model):
-    X = hd.simulate.noise(100, 20, random_state=0).X
-    with pytest.warns(ConvergenceWarning, match="separated by x0, x1, so"):
-        model.fit(X, X["x0"] > X["x1"])

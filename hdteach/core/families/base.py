@@ -1,5 +1,6 @@
 """What a method may ask of an outcome. A method never asks for the family's name."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, ClassVar, Self
@@ -113,8 +114,12 @@ class Family:
 
     def held_out_deviance(self, eta: Array, train: Array, test: Array) -> Array:
         """The deviance of the test rows. eta covers every sample, and may be a batch."""
-        held_out = self.take(test)
-        return held_out.deviance(held_out.likelihood(eta[..., test]).value)
+        return self.held_out(train, test)(eta)
+
+    def held_out(self, train: Array, test: Array) -> Callable[[Array], Array]:
+        """`held_out_deviance` as a function of eta, for scoring many fits on one split."""
+        part = self.take(test)
+        return lambda eta: part.deviance(part.likelihood(eta[..., test]).value)
 
     def misfit(self, loglik: float) -> float:
         """Minus twice the maximised log-likelihood, up to a constant, as a BIC needs it."""

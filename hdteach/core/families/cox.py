@@ -1,5 +1,6 @@
 """A right-censored time, under proportional hazards."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -84,13 +85,17 @@ class CoxFamily(Family):
         shared = [np.log(risk.tied * (1 - risk.gone)).sum() for _, risk in self.risk_sets]
         return -float(np.sum(shared))
 
-    def held_out_deviance(self, eta: Array, train: Array, test: Array) -> Array:
+    def held_out(self, train: Array, test: Array) -> Callable[[Array], Array]:
         """What the test rows add to the training rows' deviance (Verweij and van Houwelingen)."""
         both = np.r_[train, test]
         everyone, training = self.take(both), self.take(train)
-        with_test = everyone.deviance(everyone.likelihood(eta[..., both]).value)
-        without_test = training.deviance(training.likelihood(eta[..., train]).value)
-        return with_test - without_test
+
+        def added_deviance(eta: Array) -> Array:
+            with_test = everyone.deviance(everyone.likelihood(eta[..., both]).value)
+            without_test = training.deviance(training.likelihood(eta[..., train]).value)
+            return with_test - without_test
+
+        return added_deviance
 
     def score(self, eta: Array, y: Any, strata: Array | None = None) -> float:
         """The `concordance` of eta with new outcomes y, which may have `strata` of their own."""
