@@ -15,7 +15,7 @@ from hdteach.selection.ebic import estimate, extended_bic
 from hdteach.selection.penalties import Penalty
 from hdteach.selection.problem import Path, Problem
 from hdteach.selection.screening import default_size
-from hdteach.selection.solver import PathEnds
+from hdteach.selection.solver import Ending, PathEnds
 
 IN_FOLDS = 1e-4  # a fit that only ranks the lambdas need not be solved to nine digits
 BIC_WEIGHTS = {"ebic": 1.0, "bic": 0.0}  # of the charge for the search
@@ -102,7 +102,8 @@ class Tuner:
         fit = problem.in_units(
             [estimate(problem, columns[best], path.lambdas[row], self.p, weight)]
         )
-        return Tuned(path, table, row, fit.coef[0], fit.intercept[0], path.ending is not None)
+        cut_short = path.ending not in (None, Ending.TOO_LARGE)
+        return Tuned(path, table, row, fit.coef[0], fit.intercept[0], cut_short)
 
 
 def cross_validate(
