@@ -8,10 +8,66 @@ from hdteach.core.checks import Array
 from hdteach.core.likelihoods import Expansion, Likelihood
 from hdteach.core.newton import Fit, newton
 
+CACHE = 90_000  # numbers that fit in the processor's cache, with room to work on them
+FEWEST_IN_BLOCK = 16
+JOINT_BLOCK = 96  # genes whose joint information is formed at once; its cost is quadratic
+EXPLAINED = 1e-10  # a gene with a smaller share of its information left has only rounding error
 
-def blocks(p: int, size: int) -> Iterator[slice]:
-    """Genes are taken a block at a time, so that the work stays in the processor's cache."""
-    return (slice(j, j + size) for j in range(0, p, size))
+
+def marginal_scores(at: Expansion, X: Array) -> tuple[Array, Array]:
+    """The score U_j and the information I_j of the model that holds gene j alone, for every j."""
+    U = X.T @ at.gradient  # U_j = X_j' (dl / d eta)
+    one_gene_models = X.T[:, :, None]  # a stack of p matrices, each n by 1
+    information = at.information(one_gene_models)[:, 0, 0]  # I_j = X_j' H X_j
+    return U, information
+
+
+def conditional_scores(at: Expansion, X: Array, C: Array, I_CC_inv: Array) -> tuple[Array, Array]:
+    """The same for joining the columns C, given the inverse of their information C' H C."""
+    c = C.shape[1]
+    U = X.T @ at.gradient
+    joint = at.information(np.hstack([C, X]))
+    I_jj = joint.diagonal()[c:]
+    I_Cj = joint[:c, c:]
+    left = I_jj - np.sum(I_Cj * (I_CC_inv @ I_Cj), axis=0)  # I_jj - I_jC I_CC^-1 I_Cj
+    return U, np.where(left > EXPLAINED * np.abs(I_jj), left, 0)
+
+
+def gene_scores(at: Expansion, X: Array, C: Array) -> tuple[Array, Array]:
+    """Each gene's score U and information I for joining the fitted model of columns C.
+
+    `at` is the likelihood at that fit. U^2 / I is the score test, and U / I one Newton step.
+    Both U and I are zero for a gene that can add nothing.
+    """
+    n, p = X.shape
+    U, information = np.empty((2, p))
+    if C.shape[1] == 0:
+        for block in blocks(p, _block_size(n)):
+            U[block], information[block] = marginal_scores(at, X[:, block])
+    else:
+        I_CC_inv = np.linalg.pinv(at.information(C), hermitian=True)
+        for block in blocks(p, JOINT_BLOCK):
+            U[block], information[block] = conditional_scores(at, X[:, block], C, I_CC_inv)
+    return np.where(information > 0, U, 0.0), np.maximum(information, 0)
+
+
+def gene_fits(likelihood: Likelihood, X: Array, C: Array, start: Array) -> Fit:
+    """Fit the columns [C, X_j] for every gene j. `start` has one row for each."""
+    n, c = C.shape
+    fits = [
+        newton(likelihood, one_model_per_gene(X[:, block], C), start=start[block])
+        for block in blocks(X.shape[1], _block_size(n * (c + 1)))
+    ]
+    return Fit(*map(np.concatenate, zip(*fits, strict=True)))
+
+
+def one_model_per_gene(X: Array, C: Array) -> Array:
+    """The stack of matrices [C, X_j]. The genes are adjacent in memory, so one sum serves all."""
+    n, c = C.shape
+    columns = np.empty((c + 1, n, X.shape[1]))
+    columns[:c] = C.T[:, :, None]
+    columns[c] = X
+    return columns.T
 
 
 def gene_products(R: Array, Xt: Array) -> Array:
@@ -22,34 +78,10 @@ def gene_products(R: Array, Xt: Array) -> Array:
     return products[..., 0]
 
 
-def gene_scores(at: Expansion, X: Array, C: Array) -> tuple[Array, Array]:
-    """Each gene's score U and information I for joining the fitted model of columns C.
-
-    `at` is the likelihood at that fit. U^2 / I is the score test, and U / I one Newton step.
-    """
-    c, info = C.shape[1], np.empty(X.shape[1])
-    inverse = np.linalg.pinv(at.information(C), hermitian=True) if c else None
-    for block in blocks(X.shape[1], 96 if c else _block_size(len(X))):
-        if inverse is None:  # a batch of one-gene models
-            info[block] = np.maximum(at.information(X[:, block].T[..., None])[:, 0, 0], 0)
-            continue
-        J = at.information(np.hstack([C, X[:, block]]))
-        own = J.diagonal()[c:]
-        left = own - (J[:c, c:] * (inverse @ J[:c, c:])).sum(axis=0)  # what C does not explain
-        info[block] = np.where(left > 1e-10 * np.abs(own), left, 0)
-    return (at.gradient @ X) * (info > 0), info
-
-
-def gene_fits(likelihood: Likelihood, X: Array, C: Array, start: Array) -> Fit:
-    """Fit the columns [C, X_j] for every gene j. `start` has one row for each."""
-    (n, c), fits = C.shape, []
-    for block in blocks(X.shape[1], _block_size(n * (c + 1))):
-        genes = X[:, block]
-        Z = np.empty((c + 1, n, genes.shape[1]))  # the genes are adjacent in memory
-        Z[:c], Z[c] = C.T[..., None], genes
-        fits.append(newton(likelihood, Z.T, start=start[block]))
-    return Fit(*map(np.concatenate, zip(*fits, strict=True)))
+def blocks(p: int, size: int) -> Iterator[slice]:
+    """Genes are taken a block at a time, so that the work stays in the processor's cache."""
+    return (slice(j, j + size) for j in range(0, p, size))
 
 
 def _block_size(numbers_per_gene: int) -> int:
-    return max(90_000 // numbers_per_gene, 16)
+    return max(CACHE // numbers_per_gene, FEWEST_IN_BLOCK)

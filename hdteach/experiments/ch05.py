@@ -11,6 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from hdteach.core.checks import Array
 from hdteach.core.cox import Cox
+from hdteach.core.families import CoxFamily
 from hdteach.core.linalg import centre
 from hdteach.core.outcome import surv
 from hdteach.data import simulate
@@ -19,7 +20,7 @@ from hdteach.experiments.style import BLACK, BLUE, GREEN, GREY, RED, panels
 from hdteach.reduction.superpc import SuperPCCox, importance, nested_components
 from hdteach.survival.curves import kaplan_meier, step
 from hdteach.survival.metrics import brier_score, calibration_slope, concordance, nagelkerke_r2
-from hdteach.survival.tuned import Training, refit
+from hdteach.survival.training import Training, refit
 
 PATIENTS, GENES = 100, 1000
 SIGNAL_GENES, NUISANCE_GENES, LOADING, STUDIES = 50, 400, 0.7, 12  # hidden_factor
@@ -29,7 +30,7 @@ LINES = [(BLUE, "-", "o"), (RED, "--", "s"), (GREEN, ":", "^")]
 
 def training(X: Array, y: Array) -> Training:
     """Patients with no clinical covariates, in the form that the package's steps take."""
-    return Training(centre(X)[0], X[:, :0], Cox(y), np.zeros(0))
+    return Training(centre(X)[0], X[:, :0], CoxFamily(y))
 
 
 def best_genes(X: Array, y: Array) -> Array:
@@ -64,7 +65,7 @@ def _recovery(a: Array, b: Array, effect: float, seed: int) -> Array:
     """By number kept: the component's squared correlation with f, and who the kept genes are."""
     X, y, _ = factor_study(a, b, effect, seed=seed)
     order, rows = best_genes(X, y), []
-    for m, (_, R) in zip(KEPT, nested_components(centre(X)[0][:, order], KEPT, 1), strict=True):
+    for m, (_, R) in nested_components(centre(X)[0][:, order], KEPT, 1).items():
         w, a_kept, b_kept = R[:, 0], a[order[:m]], b[order[:m]]
         r2 = (w @ a_kept) ** 2 / ((w @ a_kept) ** 2 + (w @ b_kept) ** 2 + w @ w)
         rows.append([r2, np.mean(a_kept != 0), np.mean((a_kept == 0) & (b_kept != 0))])
@@ -134,8 +135,8 @@ def _block_study(signal: float, study: int) -> tuple[Array, Array, Array]:
     data = simulate.blocks(11 * PATIENTS, signal=signal, random_state=study)
     (X, *new_X), (y, *new_y) = np.split(data.X.to_numpy(), 11), np.split(data.y, 11)
     known, order = training(X, y), best_genes(X, y)
-    found = list(nested_components(known.X[:, order], KEPT, 3))
-    beta = refit(known, [(T[:, :K], R[:, :K]) for K in (1, 2, 3) for T, R in found], order)[0]
+    found = nested_components(known.X[:, order], KEPT, 3)
+    beta = refit(known, [found[m].first(K) for K in (1, 2, 3) for m in KEPT], order).beta
     beta = np.vstack([np.zeros(GENES), beta])
     values = np.mean([Cox(b)(beta @ A.T).value for A, b in zip(new_X, new_y, strict=True)], axis=0)
     return X.copy(), y, (values[1:] - values[0]).reshape(3, -1)

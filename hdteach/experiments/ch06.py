@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from scipy.stats import sem
 
 from hdteach.core.checks import Array
-from hdteach.core.cox import Cox
+from hdteach.core.families import CoxFamily
 from hdteach.core.linalg import centre, leading_axes
 from hdteach.data import simulate
 from hdteach.data.simulate.survival_models import censor
@@ -21,7 +21,7 @@ from hdteach.reduction.plscox import PLSCox, pls_passes
 from hdteach.reduction.superpc import SuperPCCox
 from hdteach.survival.metrics import concordance, nagelkerke_r2
 from hdteach.survival.ridge import RidgeCox
-from hdteach.survival.tuned import Training
+from hdteach.survival.training import Training
 
 Study = tuple[Array, Array, Array, Array, Array]  # X, y, new X, new y, the true coefficients
 
@@ -37,7 +37,7 @@ FIXED: dict[str, Any] = {  # the best rows of `pilot`
 
 def training(X: Array, y: Array) -> Training:
     """Patients in the form that `pls_step` takes: no covariates, and Breslow's rule for ties."""
-    return Training(centre(X)[0], np.zeros((len(X), 0)), Cox(y, "breslow"), np.zeros(0))
+    return Training(centre(X)[0], np.zeros((len(X), 0)), CoxFamily(y, "breslow"))
 
 
 def study(seed: Any, n: int = 100, **design: Any) -> Study:

@@ -1,15 +1,17 @@
 """PLS Cox regression: weighted PLS on the Poisson form of the partial likelihood (chapter 6)."""
 
-import warnings
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 
-from hdteach.core.checks import Array, check_count, check_range
-from hdteach.core.linalg import leading_axes, spread, thin_svd
+from hdteach.core.checks import Array, check_count, check_range, warn
 from hdteach.reduction.nipals import Components, nipals
-from hdteach.survival.tuned import MIN_GAIN, Setting, Training, TunedCox, refit
+from hdteach.survival.training import Path, Scores, Training, refit
+from hdteach.survival.tuned import MIN_GAIN, TunedCox, choices
+
+RUNAWAY = 1e6  # after a change in eta of this size, the passes cannot recover
 
 
 def pls_step(data: Training, eta: Array, K: int) -> tuple[Components, Array]:
@@ -22,16 +24,18 @@ def pls_step(data: Training, eta: Array, K: int) -> tuple[Components, Array]:
     mu = np.maximum(data.likelihood.delta - residual, 0)
     z = eta + np.divide(residual, mu, out=np.zeros_like(mu), where=mu > 0)
 
-    # Regress the constant and the covariates out of X and z. Rows times sqrt(mu) turn weighted
-    # least squares into ordinary least squares, so the NIPALS of chapter 3 does the rest.
+    # Subtract the weighted means, and whatever any strata and covariates explain.
+    X_tilde = data.adjusted(data.X, mu)
+    z_tilde = data.adjusted(z[:, None], mu)
+
+    # Rows times sqrt(mu) turn weighted least squares into ordinary least squares.
     root = np.sqrt(mu)[:, None]
-    fixed = np.column_stack([np.ones(len(z)), data.C / spread(data.C)])
-    U, d, V = thin_svd(root * fixed)
-    to_basis, basis = (root * U).T, fixed @ V / d  # the weighted projection is basis @ to_basis
-    E, f = data.X - basis @ (to_basis @ data.X), z - basis @ (to_basis @ z)
-    components = nipals(root * E, root * f[:, None], K)
-    fitted = z - f + E @ (components.R @ components.Q[0])
-    return components, fitted - fitted.mean()
+    components = nipals(root * X_tilde, root * z_tilde, K)
+    b_K = components.R @ components.Q[0]
+
+    already_explained = z - z_tilde[:, 0]
+    proposal = already_explained + X_tilde @ b_K
+    return components, proposal - proposal.mean()
 
 
 class Passes(NamedTuple):
@@ -44,12 +48,14 @@ class Passes(NamedTuple):
 
 def pls_passes(data: Training, K: int, max_iter: int, damping: float, tol: float) -> Passes:
     """Alternate between the baseline hazard and the components, from the model without genes."""
-    eta, changes = data.C @ data.clinical, []
+    eta = data.null_eta
+    changes = []
     for _ in range(max_iter):
         components, proposal = pls_step(data, eta, K)
-        changes.append(float(np.abs(proposal - eta).max()))
+        change = float(np.abs(proposal - eta).max())
+        changes.append(change)
         eta = eta + damping * (proposal - eta)
-        if not tol <= changes[-1] < 1e6:  # it has settled, or run away
+        if change < tol or change >= RUNAWAY:
             break
     return Passes(components, eta, changes)
 
@@ -76,12 +82,12 @@ class PLSCox(TunedCox):
         The share of each proposed change that is taken, in (0, 1].
     tol : float
         The passes stop when no predictor would change by this much.
-    covariates, min_gain, ties, cv, random_state
+    covariates, min_gain, ties, cv, random_state, strata
         As in `RidgeCox`. The components are built from what the covariates leave unexplained.
 
     Attributes
     ----------
-    coef_, n_components_, null_model_, converged_, cv_results_
+    coef_, n_components_, null_model_, converged_, tuning_, cv_results_, global_p_
         As in `RidgeCox`, with the number of components that was used.
     weights_, rotation_ : arrays
         :math:`W` and :math:`R`, genes by components, with no rows for covariates. These and the
@@ -99,8 +105,6 @@ class PLSCox(TunedCox):
     (1000, 2)
     """
 
-    _null = {"n_components": 0}
-
     def __init__(
         self,
         n_components: Any = None,
@@ -112,6 +116,7 @@ class PLSCox(TunedCox):
         ties: str = "efron",
         cv: Any = 10,
         random_state: Any = 0,
+        strata: Any = None,
     ) -> None:
         self.n_components = n_components
         self.max_iter = max_iter
@@ -122,18 +127,25 @@ class PLSCox(TunedCox):
         self.ties = ties
         self.cv = cv
         self.random_state = random_state
+        self.strata = strata
 
     @classmethod
     def paper(cls, **settings: Any) -> Self:
         """Our reading of the source paper's recipe: ten passes, and genes used even on noise."""
         return cls([1, 2, 3], max_iter=10, min_gain=None, ties="breslow").set_params(**settings)
 
-    def _grid(self, data: Training) -> list[Setting]:
+    def _settings(self) -> list[Any]:
+        return [self.n_components]
+
+    def _grid(self, data: Training) -> pd.Index:
         check_count("max_iter", self.max_iter)
         check_range("damping", self.damping, 0, 1, "(]")
         check_range("tol", self.tol, 0, np.inf)
-        counts = self._choices("n_components", range(1, 6))
-        return [{"n_components": check_count("n_components", K)} for K in counts]
+        counts = choices("n_components", self.n_components, range(1, 6))
+        return pd.Index([0, *(check_count("n_components", K) for K in counts)], name="n_components")
+
+    def _record(self, setting: Any) -> None:
+        self.n_components_ = int(setting)
 
     def _passes(self, data: Training, K: int) -> Passes:
         try:
@@ -144,34 +156,37 @@ class PLSCox(TunedCox):
                 "weight. Use max_iter=1, or a smaller damping."
             ) from None
 
-    def _path(self, data: Training, grid: list[Setting]) -> tuple[Array, Array]:
-        counts = [setting["n_components"] for setting in grid]
-        if self.max_iter == 1:  # the components are nested, so one pass serves every count
-            R = self._passes(data, max(counts)).components.R
-            rotations = [R[:, :K] for K in counts]
+    def _path(self, data: Training, settings: pd.Index) -> Path:
+        """Fit PLS Cox for each setting, which is a number of components K."""
+        if self.max_iter == 1:
+            # The components are nested, so one pass with the largest K serves them all.
+            R = self._passes(data, max(settings)).components.R
+            rotations = [R[:, :K] for K in settings]
         else:
-            U, d, V = leading_axes(data.X)  # the passes need only these n - 1 columns
-            small = data._replace(X=U * d)
-            rotations = [V @ self._passes(small, K).components.R for K in counts]
-        return refit(data, [(data.X @ R, R) for R in rotations])
+            # Each K needs passes of its own. They run on U D, which has fewer than n columns.
+            U, d, V = data.axes
+            on_axes = Training(U * d, data.C, data.outcome)
+            rotations = [V @ self._passes(on_axes, K).components.R for K in settings]
+        return refit(data, [Scores(T=data.X @ R, R=R) for R in rotations])
 
-    def _final(self, data: Training, setting: Setting) -> tuple[Array, Array]:
-        (W, _, _, R), self.eta_, changes = self._passes(data, setting["n_components"])
-        self.weights_, self.rotation_, self.changes_ = W, R, np.array(changes)
-        self.n_components_ = W.shape[1]
-        self._settled = self.max_iter == 1 or changes[-1] < self.tol
-        return refit(data, [(data.X @ R, R)])
+    def _final(self, data: Training, settings: pd.Index) -> Path:
+        passes = self._passes(data, settings[0])
+        self.weights_ = passes.components.W
+        self.rotation_ = passes.components.R
+        self.eta_ = passes.eta
+        self.changes_ = np.array(passes.changes)
+        self.n_components_ = self.weights_.shape[1]  # the data may allow fewer than were asked for
+        return refit(data, [Scores(T=data.X @ self.rotation_, R=self.rotation_)])
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Tune whatever is None, redoing every step in each fold, then fit to all patients."""
-        super().fit(X, y)
-        if not self.null_model_ and not self._settled:
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Tune whatever is None, then fit to all patients. `groups` is as in `RidgeCox`."""
+        super().fit(X, y, groups)
+        if self.max_iter > 1 and not self.null_model_ and self.changes_[-1] >= self.tol:
             self.converged_ = False
-            warnings.warn(
+            warn(
                 f"The PLS passes did not settle: the last of {len(self.changes_)} moved a "
                 f"predictor by {self.changes_[-1]:.2g}. Its components were used. max_iter=1 needs "
                 "no convergence.",
                 ConvergenceWarning,
-                stacklevel=2,
             )
         return self

@@ -1,49 +1,58 @@
 """Supervised principal components: rank the genes, then summarise the best (chapter 5)."""
 
-from collections.abc import Iterator
 from itertools import product
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
 from hdteach.core.checks import Array, check_choice, check_count, check_range, share_of
 from hdteach.core.linalg import leading_axes, ratio
-from hdteach.core.per_gene import gene_fits, gene_scores
-from hdteach.survival.marginal import first_step
-from hdteach.survival.tuned import MIN_GAIN, Setting, Training, TunedCox, refit
+from hdteach.core.per_gene import gene_scores
+from hdteach.core.selector import Selector
+from hdteach.survival.marginal import one_gene_models
+from hdteach.survival.training import Path, Scores, Training, refit
+from hdteach.survival.tuned import MIN_GAIN, TunedCox, choices
 
 
 def importance(data: Training, ranking: str) -> Array:
     """How strongly each gene is related to the outcome, given the covariates."""
-    X, null = data.likelihood.risk.anchor(data.X), data.likelihood(data.C @ data.clinical)
-    U, info = gene_scores(null, X, data.C)
+    X = data.outcome.anchor(data.X)
     if ranking == "lrt":
-        start = np.column_stack([np.tile(data.clinical, (len(U), 1)), first_step(U, info, X)])
-        return 2 * (gene_fits(data.likelihood, X, data.C, start).value - null.value) * (info > 0)
-    s0 = np.median(np.sqrt(info)) if ranking == "moderated" else 0.0
-    return ratio(np.abs(U), np.sqrt(info) + s0)
+        return one_gene_models(data.likelihood, X, data.C, data.null.gamma).lrt
+    U, information = gene_scores(data.likelihood(data.null_eta), X, data.C)
+    s = np.sqrt(information)
+    s0 = np.median(s) if ranking == "moderated" else 0.0
+    return ratio(np.abs(U), s + s0)  # |U| / (sqrt(I) + s0), with 0 / 0 = 0
 
 
-def nested_components(X: Array, sizes: list[int], K: int) -> Iterator[tuple[Array, Array]]:
-    """For each size m, increasing: K scores T of the first m genes, and R with T = X[:, :m] R.
-
-    Once there are more genes than patients, each new block is added to the n by n matrix X X'.
-    """
-    G, done = 0.0, 0
+def nested_components(X: Array, sizes: list[int], K: int) -> dict[int, Scores]:
+    """For each of the increasing sizes m: the first K components of the first m genes."""
+    n = len(X)
+    gram = 0.0  # X_A X_A', for the first `added` genes
+    added = 0
+    components = {}
     for m in sizes:
-        if m > len(X):
-            G, done = G + X[:, done:m] @ X[:, done:m].T, m
-        U, d, V = leading_axes(X[:, :m], K, G if done else None)
-        yield U, V / d
+        X_A = X[:, :m]
+        if m <= n:  # X_A' X_A is the smaller matrix, and leading_axes forms it
+            U, d, V = leading_axes(X_A, K)
+        else:
+            new_genes = X[:, added:m]
+            gram += new_genes @ new_genes.T
+            added = m
+            U, d, V = leading_axes(X_A, K, gram)
+        components[m] = Scores(T=U, R=V / d)  # U_K = X_A V_K D_K^-1
+    return components
 
 
-class SuperPCCox(TunedCox):
+class SuperPCCox(Selector, TunedCox):
     r"""Cox regression on supervised principal components (:ref:`chapter 5 <ch-superpc>`).
 
     It ranks the genes by their one-gene Cox models, takes the singular value decomposition
     :math:`U D V^\top` of the best (centred, not scaled), and fits a Cox model :math:`\gamma` to the
     first columns of :math:`U`. The kept genes then have :math:`\beta = V D^{-1} \gamma`. It
-    predicts like `CoxPH`.
+    predicts like `CoxPH`. ``get_support`` and ``transform`` give the columns in the model, which
+    are the kept genes and any covariates.
 
     Parameters
     ----------
@@ -55,12 +64,12 @@ class SuperPCCox(TunedCox):
     ranking : {"score", "lrt", "moderated"}
         The score test; the likelihood ratio, which is slower; or :math:`|U| / (\sqrt I + s_0)` with
         :math:`s_0` the median of :math:`\sqrt I`, as in R's superpc.
-    covariates, min_gain, ties, cv, random_state
+    covariates, min_gain, ties, cv, random_state, strata
         As in `RidgeCox`. Genes are ranked by what they add to the covariates.
 
     Attributes
     ----------
-    coef_, fraction_, n_components_, null_model_, converged_, cv_results_
+    coef_, fraction_, n_components_, null_model_, converged_, tuning_, cv_results_, global_p_
         As in `RidgeCox`, with the share and the number of components that were used.
 
     Examples
@@ -70,8 +79,6 @@ class SuperPCCox(TunedCox):
     >>> int(SuperPCCox(fraction=0.05, n_components=1).fit(data.X, data.y).get_support().sum())
     50
     """
-
-    _null = {"fraction": 0.0, "n_components": 0}
 
     def __init__(
         self,
@@ -83,6 +90,7 @@ class SuperPCCox(TunedCox):
         ties: str = "efron",
         cv: Any = 10,
         random_state: Any = 0,
+        strata: Any = None,
     ) -> None:
         self.fraction = fraction
         self.n_components = n_components
@@ -92,38 +100,45 @@ class SuperPCCox(TunedCox):
         self.ties = ties
         self.cv = cv
         self.random_state = random_state
+        self.strata = strata
 
     @classmethod
     def paper(cls, **settings: Any) -> Self:
         """The source paper's recipe: the likelihood ratio, and genes used even on noise."""
         return cls(ranking="lrt", min_gain=None, ties="breslow").set_params(**settings)
 
-    def get_support(self, indices: bool = False) -> Array:
-        """A mask of the columns in the model, or their numbers."""
-        self._require_fit()
-        return np.flatnonzero(self.coef_) if indices else self.coef_ != 0
+    def _settings(self) -> list[Any]:
+        return [self.fraction, self.n_components]
 
-    def _grid(self, data: Training) -> list[Setting]:
+    def _grid(self, data: Training) -> pd.Index:
         check_choice("ranking", self.ranking, ["score", "lrt", "moderated"])
-        shares = self._choices("fraction", np.geomspace(0.002, 1, 20))
-        counts = self._choices("n_components", [1, 2, 3])
-        return [
-            {
-                "fraction": check_range("fraction", share, 0, 1, "(]"),
-                "n_components": check_count("n_components", K),
-            }
+        shares = choices("fraction", self.fraction, np.geomspace(0.002, 1, 20))
+        counts = choices("n_components", self.n_components, [1, 2, 3])
+        settings = [
+            (check_range("fraction", share, 0, 1, "(]"), check_count("n_components", K))
             for K, share in product(counts, shares)
         ]
+        return pd.MultiIndex.from_tuples([(0.0, 0), *settings], names=["fraction", "n_components"])
 
-    def _path(self, data: Training, grid: list[Setting]) -> tuple[Array, Array]:
+    def _record(self, setting: Any) -> None:
+        self.fraction_ = float(setting[0])
+        self.n_components_ = int(setting[1])
+
+    def _path(self, data: Training, settings: pd.Index) -> Path:
+        """Fit SuperPC for each setting, which is a fraction theta and a number of components K."""
         n, p = data.X.shape
-        counts = [min(s["n_components"], n, p) for s in grid]
-        sizes = [max(K, share_of(p, s["fraction"])) for K, s in zip(counts, grid, strict=True)]
-        best = np.argsort(-importance(data, self.ranking), kind="stable")[: max(sizes)]
-        steps = sorted(set(sizes))
-        found = dict(
-            zip(steps, nested_components(data.X[:, best], steps, max(counts)), strict=True)
-        )
+        counts = [min(K, n, p) for _, K in settings]
+        sizes = [max(share_of(p, theta), min(K, n, p)) for theta, K in settings]  # each m
 
-        parts = [[A[:, :K] for A in found[m]] for m, K in zip(sizes, counts, strict=True)]
-        return refit(data, parts, best)
+        # Step 1: rank the genes, best first, and keep as many as any setting needs.
+        ranked = np.argsort(-importance(data, self.ranking), kind="stable")
+        best = data.X.take(ranked[: max(sizes)], axis=1)
+        # Step 2: find the components of the best m genes, once for each m.
+        components = nested_components(best, sorted(set(sizes)), max(counts))
+        # Step 3: fit a Cox model to the first K of them.
+        models = [components[m].first(K) for m, K in zip(sizes, counts, strict=True)]
+        return refit(data, models, ranked)
+
+    def _keep(self, X: Array, outcome: Any, coef: Array) -> None:
+        super()._keep(X, outcome, coef)
+        self.support_ = coef != 0

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
 from hdteach.core.checks import Array, check_choice, check_paired
 from hdteach.core.cox import WIDEST
@@ -18,17 +19,26 @@ def hazard_ratio(coef: Array) -> Array:
     return np.exp(np.minimum(coef, WIDEST))
 
 
+def hazard_ratios(coef: Array, se: Array) -> dict[str, Array]:
+    """The columns ``hazard_ratio``, ``lower`` and ``upper``: exp(coef) and its 95% interval."""
+    margin = ndtri(0.975) * se
+    with np.errstate(over="ignore", invalid="ignore"):  # an infinite estimate has no interval
+        ratio, lower, upper = np.exp([coef, coef - margin, coef + margin])
+    return {"hazard_ratio": ratio, "lower": lower, "upper": upper}
+
+
 class CoxModel(SurvivalPredictions, Estimator):
     """The hazard of a patient is h0(t) exp(index), where the index is (x - mean_) @ coef_."""
 
     coef_: Array
     ties: str
+    strata: Any
 
     def _learn(self, X: Any, y: Any) -> tuple[Array, CoxFamily]:
         """The checked genes, without any columns of strata, and the outcome."""
         check_choice("ties", self.ties, ["efron", "breslow"])
         strata = self._strata(X)
-        values = self._learn_genes(without_strata(X, getattr(self, "strata", None)), y)
+        values = self._learn_genes(without_strata(X, self.strata), y)
         return values, CoxFamily.read(y).with_options(self.ties, strata)
 
     def _keep(self, X: Array, outcome: CoxFamily, coef: Array) -> None:
@@ -46,7 +56,10 @@ class CoxModel(SurvivalPredictions, Estimator):
         """The `concordance` of the index, within any strata. ``cross_val_score`` reports this."""
         index = self.predict(X)
         check_paired(X, y, index.shape)
-        return CoxFamily.read(y).with_options(self.ties, self._strata(X)).concordance(index)
+        return self._outcome(X, y).concordance(index)
+
+    def _outcome(self, X: Any, y: Any) -> CoxFamily:
+        return CoxFamily.read(y).with_options(self.ties, self._strata(X))
 
     def summary(self) -> pd.DataFrame:
         """The coefficient of each gene, and its hazard ratio for one unit of expression."""

@@ -19,7 +19,7 @@ STILL_FOLLOWED = 0.2  # the share of new patients who outlast the default horizo
 
 def breslow(eta: Array, risk: RiskSets) -> Array:
     """The log cumulative hazard at eta = 0, after each event: its jumps are 1 / sum exp(eta)."""
-    r = np.exp(np.maximum(eta - eta.max(), -WIDEST))
+    r = np.exp(risk.shifted(eta))
     return np.log(np.cumsum(1 / risk.sums(r))) - eta.max()
 
 
@@ -40,8 +40,14 @@ class BaselineHazard:
             self.follow_up[label] = float(outcome.y["time"][rows].max())
 
     def cumulative_hazard(self, eta: Array, times: Any, strata: Array | None = None) -> Array:
-        """H0(t) exp(eta), samples by times. It is level after the end of follow-up."""
+        """H0(t) exp(eta), samples by times, up to the end of follow-up."""
         t = check_times(times)
+        if t.max() > (horizon := self.horizon(strata)):
+            whose = "" if strata is None else f" of stratum {self._shortest(strata)}"
+            raise ValueError(
+                f"The training patients{whose} were followed only to {horizon:g}, so the model has "
+                f"no prediction at {t.max():g}. Use earlier times."
+            )
         log_H = np.empty((len(eta), len(t)))
         for label in self._labels(strata):
             rows = slice(None) if strata is None else strata == label
@@ -51,7 +57,10 @@ class BaselineHazard:
 
     def horizon(self, strata: Array | None = None) -> float:
         """The time to which training patients of all these strata were followed."""
-        return min(self.follow_up[label] for label in self._labels(strata))
+        return self.follow_up[self._shortest(strata)]
+
+    def _shortest(self, strata: Array | None) -> Any:
+        return min(self._labels(strata), key=self.follow_up.__getitem__)
 
     def _labels(self, strata: Array | None) -> list[Any]:
         labels = [None] if strata is None else np.unique(strata).tolist()
@@ -71,10 +80,5 @@ def brier_table(model: Any, X: Any, y: Any, times: Any, horizon: float) -> pd.Se
         last = min(time[share_gone <= 1 - STILL_FOLLOWED].max(initial=0), horizon)
         times = np.linspace(0, last, BRIER_STEPS + 1)[1:]
     t = check_times(times)
-    if t.max() > horizon:
-        raise ValueError(
-            f"The training patients were followed only to {horizon:g}, so the model has no "
-            f"prediction at {t.max():g}. Use earlier times, or leave times out."
-        )
     scores = brier_score(y, by_sample(X, model.predict_survival(X, t)), t)
     return pd.Series(scores, pd.Index(t, name="time"), name="brier")

@@ -1,24 +1,24 @@
 """Cox regression for a few columns: the partial likelihood, handed to Newton's method."""
 
-import warnings
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import chdtrc, ndtri, xlogy
+from scipy.special import chdtrc, xlogy
 from sklearn.exceptions import ConvergenceWarning
 
-from hdteach.core.checks import Array, check_paired, listing
-from hdteach.core.cox import WIDEST, Cox
+from hdteach.core.checks import Array, check_paired, listing, warn
+from hdteach.core.families.cox import CoxFamily
+from hdteach.core.frames import sample_ids
 from hdteach.core.linalg import aliased, spread, thin_svd
 from hdteach.core.newton import newton
-from hdteach.core.outcome import check_survival
-from hdteach.survival.base import CoxModel
+from hdteach.survival.base import CoxModel, hazard_ratios
 from hdteach.survival.curves import kaplan_meier, step
-from hdteach.survival.diagnostics import trend_tests
-from hdteach.survival.marginal import separating
+from hdteach.survival.diagnostics import separating, trend_tests
 
 RESCUE_RIDGE = 0.1  # if there is no maximum; on standardised genes, a normal prior with sd about 3
+EVENTS_PER_COLUMN = 5  # with fewer, predicted probabilities are worse than using no columns
+REMEDY = "Use fewer columns, or RidgeCox, SuperPCCox or PLSCox."
 
 
 class CoxPH(CoxModel):
@@ -27,13 +27,20 @@ class CoxPH(CoxModel):
     Maximises :math:`\sum_i \delta_i \{x_i^\top\beta - \log \sum_{k \in R_i} e^{x_k^\top\beta}\}`,
     where :math:`R_i` holds the patients still followed at time :math:`Y_i`, and y is from `surv`.
     If the columns order the events perfectly there is no maximum. The model then warns, sets
-    ``converged_`` to False and returns a finite fit with a small ridge penalty. With as many genes
-    as patients, use `RidgeCox`, `SuperPCCox` or `PLSCox`.
+    ``converged_`` to False and returns a finite fit with a small ridge penalty.
+
+    It is for a few columns. It refuses to fit more columns than there are events, and a model of
+    several columns gives probabilities only if there were five events for each. With more
+    columns, use `RidgeCox`, `SuperPCCox` or `PLSCox`.
 
     Parameters
     ----------
     ties : {"efron", "breslow"}
         The rule for tied events. Efron's is the less biased.
+    strata : name or list of names, optional
+        Columns of X whose values divide the patients into strata. Each stratum has a baseline
+        hazard of its own, and all share the coefficients. These columns get no coefficient, and
+        may hold text. New data need them for ``score`` and for survival curves.
 
     Attributes
     ----------
@@ -55,8 +62,9 @@ class CoxPH(CoxModel):
     array([0.5])
     """
 
-    def __init__(self, ties: str = "efron") -> None:
+    def __init__(self, ties: str = "efron", strata: Any = None) -> None:
         self.ties = ties
+        self.strata = strata
 
     def fit(self, X: Any, y: Any) -> Self:
         """Maximise the partial likelihood."""
@@ -64,24 +72,33 @@ class CoxPH(CoxModel):
         if X.shape[1] >= len(X):
             raise ValueError(
                 f"CoxPH cannot fit {X.shape[1]} feature(s) to {len(X)} samples: the likelihood has "
-                "no single maximum. Use RidgeCox, SuperPCCox or PLSCox."
+                f"no single maximum. {REMEDY}"
             )
-        likelihood = Cox(outcome.y, self.ties)
-        Z, B, redundant = _basis(likelihood.risk.anchor(X))
+        likelihood = outcome.likelihood
+        Z, B, redundant = _basis(outcome.anchor(X))
+        self._n_columns = Z.shape[1]
+        self._n_events = int(outcome.y["event"].sum())
+        if self._n_columns > self._n_events:
+            raise ValueError(
+                f"CoxPH cannot estimate {self._n_columns} coefficients from {self._n_events} "
+                f"events. {REMEDY}"
+            )
+
         fit = newton(likelihood, Z)
         self.converged_ = bool(fit.converged)
-        covariance = np.full((Z.shape[1],) * 2, np.nan)
         if self.converged_:
             covariance = np.linalg.inv(fit.information)
         else:
-            warnings.warn(self._no_maximum(X, likelihood), ConvergenceWarning, stacklevel=2)
+            warn(self._no_maximum(X, outcome), ConvergenceWarning)
             fit = newton(likelihood, Z, RESCUE_RIDGE)
-        self.coef_, self.covariance_ = B @ fit.beta, B @ covariance @ B.T
+            covariance = np.full_like(fit.information, np.nan)
+        self.covariance_ = B @ covariance @ B.T
         self.covariance_[redundant] = self.covariance_[:, redundant] = np.nan
         self.se_ = np.sqrt(self.covariance_.diagonal())
 
         null = likelihood(np.zeros(len(Z)))
-        self.loglik_, self.loglik_null_ = float(likelihood(Z @ fit.beta).value), float(null.value)
+        self.loglik_null_ = float(null.value)
+        self.loglik_ = float(likelihood(Z @ fit.beta).value)
         U = Z.T @ null.gradient
         statistics = [
             U @ np.linalg.lstsq(null.information(Z), U)[0],
@@ -89,16 +106,24 @@ class CoxPH(CoxModel):
             max(2 * (self.loglik_ - self.loglik_null_), 0) if self.converged_ else np.nan,
         ]
         self.tests_ = _chi_squares(statistics, Z.shape[1], ["score", "wald", "lrt"])
-        self._keep(X, outcome, self.coef_)
+        self._keep(X, outcome, B @ fit.beta)
         return self
+
+    def _cumulative_hazard(self, X: Any, times: Array) -> Array:
+        if self._n_columns > max(self._n_events / EVENTS_PER_COLUMN, 1):
+            raise ValueError(
+                f"This model has {self._n_columns} coefficients and {self._n_events} events. With "
+                f"fewer than {EVENTS_PER_COLUMN} events for each, its probabilities would be far "
+                f"too near 0 and 1. {REMEDY}"
+            )
+        return super()._cumulative_hazard(X, times)
 
     def summary(self) -> pd.DataFrame:
         """By column: the coefficient, its Wald test, and the hazard ratio with a 95% interval."""
         table = super().summary()
         z = np.divide(self.coef_, self.se_, out=np.zeros_like(self.se_), where=self.se_ != 0)
-        limits = self.coef_ + ndtri([[0.025], [0.975]]) * self.se_
-        lower, upper = np.exp(np.minimum(limits, WIDEST))
-        return table.assign(lower=lower, upper=upper, se=self.se_, z=z, p=chdtrc(1, z**2))
+        ratios = hazard_ratios(self.coef_, self.se_)
+        return table.assign(**ratios, se=self.se_, z=z, p=chdtrc(1, z**2))
 
     def residuals(self, X: Any, y: Any) -> pd.DataFrame:
         """The ``martingale`` residuals, observed minus expected events, and ``deviance`` ones.
@@ -107,35 +132,37 @@ class CoxPH(CoxModel):
         """
         eta = self.predict(X)
         check_paired(X, y, eta.shape)
-        likelihood = Cox(check_survival(y), self.ties)
-        delta, M = likelihood.delta, likelihood(eta).gradient
+        likelihood = self._outcome(X, y).likelihood
+        delta = likelihood.delta
+        M = likelihood(eta).gradient
         deviance = np.sign(M) * np.sqrt(np.maximum(-2 * (M + xlogy(delta, delta - M)), 0))
-        index = X.index if isinstance(X, pd.DataFrame) else None
-        return pd.DataFrame({"martingale": M, "deviance": deviance}, index=index)
+        return pd.DataFrame({"martingale": M, "deviance": deviance}, index=sample_ids(X))
 
     def proportional_hazards_test(self, X: Any, y: Any) -> pd.DataFrame:
         """Score tests that each coefficient, and all together, are constant in time.
 
-        The alternative is a straight-line trend in 1 - S(t-), with S the Kaplan-Meier curve, as in
-        R's ``cox.zph``. Give the training data. The result has ``statistic``, ``df`` and ``p``.
+        The alternative is a straight-line trend in 1 - S(t-), with S the Kaplan-Meier curve of all
+        strata together, as in R's ``cox.zph``. Give the training data. The result has
+        ``statistic``, ``df`` and ``p``.
         """
         values = self._match_genes(X)
         check_paired(X, y, values.shape)
         if not np.all(self.se_ > 0):
             unusable = listing(self._genes()[~(self.se_ > 0)])
             raise ValueError(f"The test needs a standard error for {unusable}; drop or merge them.")
-        y = check_survival(y)
-        likelihood, S = Cox(y, self.ties), kaplan_meier(y)["survival"]
-        g = 1 - step(S.index, S, likelihood.risk.times, 1.0, left=True)
+        outcome = self._outcome(X, y)
+        risk = outcome.likelihood.risk
+        S = kaplan_meier(outcome.y)["survival"]
+        g = 1 - step(S.index, S, risk.times, 1.0, left=True)
         Z = (values - self.mean_) * self.se_  # any units will do, and these are all alike
         if not np.allclose(Z.mean(axis=0), 0, atol=1e-6):
             raise ValueError("The test holds only for the training data; fit a model to these.")
-        each, overall = trend_tests(likelihood.risk, Z, self._index(values), g - g.mean())
+        each, overall = trend_tests(risk, Z, self._index(values), g - g.mean())
         df = np.r_[np.ones(len(each), dtype=int), len(each)]
         return _chi_squares([*each, overall], df, [*self._genes(), "all"])
 
-    def _no_maximum(self, X: Array, likelihood: Cox) -> str:
-        genes = listing(self._genes()[separating(X, likelihood.risk)])
+    def _no_maximum(self, X: Array, outcome: CoxFamily) -> str:
+        genes = listing(self._genes()[separating(X, outcome)])
         return (
             f"Cox regression did not converge: {genes or 'a combination of columns'} orders the "
             "events perfectly, so the likelihood has no maximum. The fit returned is finite; "

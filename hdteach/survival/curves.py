@@ -9,6 +9,8 @@ from scipy.special import chdtrc, ndtri
 from hdteach.core.checks import Array, check_choice, check_labels, check_paired, check_range
 from hdteach.core.outcome import check_survival
 
+ROUNDING = 1e-10  # a product of fractions this near to one half is one half
+
 
 def counts(y: Array, times: Array) -> tuple[Array, Array, Array]:
     """The numbers at risk, of events and of censorings at each time. `times` includes y's."""
@@ -74,8 +76,10 @@ def kaplan_meier(y: Any, level: float = 0.95, interval: str = "log-log") -> pd.D
 
 
 def median_survival(y: Any) -> float:
-    """The first time at which `kaplan_meier` is one half or less; infinite if it never is.
+    """The time at which `kaplan_meier` crosses one half; infinite if it never reaches it.
 
+    Where the curve sits at exactly one half and then falls, this is the middle of that stretch. If
+    it stays there to the end, this is the start. These are the medians that R's ``survfit`` prints.
     `y` is an outcome from `surv`. See :ref:`chapter 4 <ch-cox>`.
 
     Examples
@@ -83,9 +87,13 @@ def median_survival(y: Any) -> float:
     >>> from hdteach import surv
     >>> median_survival(surv([1, 2, 3, 4], [1, 0, 1, 0]))
     3.0
+    >>> median_survival(surv([1, 2, 3, 4], [1, 1, 1, 1]))
+    2.5
     """
     S = kaplan_meier(y)["survival"]
-    return float(min(S.index[S <= 0.5 + 1e-12], default=np.inf))
+    reaches_half = min(S.index[S <= 0.5 + ROUNDING], default=np.inf)
+    falls_below = min(S.index[S < 0.5 - ROUNDING], default=reaches_half)
+    return float((reaches_half + falls_below) / 2)
 
 
 def nelson_aalen(y: Any) -> pd.DataFrame:

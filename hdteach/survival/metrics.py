@@ -63,17 +63,25 @@ def nagelkerke_r2(
     0.333
     """
     y, risk = _paired(y, risk)
-    likelihood = Cox(y, ties)
     if not refit and np.ptp(risk) > WIDEST:
         raise ValueError(
             f"risk spans {np.ptp(risk):.3g}, which is too wide for log hazard ratios. "
             "Pass the prognostic index, or use refit=True."
         )
-    null = likelihood(0 * risk).value
-    fitted = _slope(likelihood, risk).value if refit else likelihood(risk).value
-    with np.errstate(over="ignore"):
-        r2 = -np.expm1(-2 * (fitted - null) / len(y))
-    return float(r2 / -np.expm1(2 * null / len(y)) if rescale and null else r2)
+    with np.errstate(over="ignore"):  # a wild index can score minus infinity
+        return likelihood_r2(Cox(y, ties), risk, refit, rescale)
+
+
+def likelihood_r2(likelihood: Cox, eta: Array, refit: bool, rescale: bool) -> float:
+    """R2(s) of the index eta, with s fixed at 1 or refitted."""
+    N = len(eta)
+    loglik_null = likelihood(np.zeros(N)).value  # l(0)
+    loglik = fit_slope(likelihood, eta).value if refit else likelihood(eta).value  # l(s eta)
+    r2 = 1 - np.exp(-2 / N * (loglik - loglik_null))
+    r2_max = 1 - np.exp(2 / N * loglik_null)
+    if rescale and r2_max > 0:
+        return float(r2 / r2_max)
+    return float(r2)
 
 
 def calibration_slope(y: Any, risk: Any, ties: str = "efron") -> float:
@@ -90,11 +98,12 @@ def calibration_slope(y: Any, risk: Any, ties: str = "efron") -> float:
     -0.347
     """
     y, risk = _paired(y, risk)
-    fit = _slope(Cox(y, ties), risk)
+    fit = fit_slope(Cox(y, ties), risk)
     return float(fit.beta[0] if fit.converged else np.copysign(np.inf, fit.beta[0]))
 
 
-def _slope(likelihood: Cox, risk: Array) -> Fit:
+def fit_slope(likelihood: Cox, risk: Array) -> Fit:
+    """The Cox model whose one column is the index."""
     return newton(likelihood, likelihood.risk.anchor(risk[:, None]))
 
 
@@ -137,11 +146,21 @@ def brier_score(y: Any, survival: Any, times: Any) -> Any:
             f"No patient is followed beyond {y['time'].max():g}, so the Brier score at "
             f"{t.max():g} cannot be estimated. Use earlier times."
         )
-    alive = y["time"][:, None] > t
-    weight_if_dead = y["event"] / censoring_survival(y, y["time"], left=True)
-    weights = np.where(alive, 1 / censoring_survival(y, t), weight_if_dead[:, None])
-    scores = np.mean(weights * (alive - S) ** 2, axis=0)
+    scores = weighted_brier(y, S, t)
     return scores if np.ndim(times) else float(scores[0])
+
+
+def weighted_brier(y: Array, pi: Array, t: Array) -> Array:
+    """The Brier score at each time t, of predictions pi with a row for each patient."""
+    Y = y["time"][:, None]
+    delta = y["event"][:, None]
+    alive = t < Y  # patients by times
+    dead = delta & ~alive
+    w = np.zeros(alive.shape)  # a patient who was censored before t has no weight
+    w = np.where(dead, 1 / censoring_survival(y, Y, left=True), w)  # 1 / G(Y-)
+    w = np.where(alive, 1 / censoring_survival(y, t), w)  # 1 / G(t)
+    squared_error = np.where(alive, (1 - pi) ** 2, pi**2)
+    return np.mean(w * squared_error, axis=0)
 
 
 def _paired(y: Any, risk: Any) -> tuple[Array, Array]:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.metaestimators import available_if
 
-from hdteach.core.checks import Array, warn
+from hdteach.core.checks import Array
 from hdteach.core.families.cox import CoxFamily
 from hdteach.core.outcome import check_times
 from hdteach.core.strata import stratum_labels
@@ -47,15 +47,9 @@ class SurvivalPredictions:
 
     @only_for("survival")
     def predict_cumulative_hazard(self, X: Any, times: Any) -> Array:
-        """H0(t) exp(index), samples by times. It is flat after ``follow_up_``, and warns there."""
+        """H0(t) exp(index), samples by times. Times after ``follow_up_`` are refused."""
         self._require_fit()
-        t, horizon = check_times(times), self.baseline_.horizon(self._strata(X))
-        if t.max() > horizon:
-            warn(
-                f"The training patients were followed only to {horizon:g}. The data say "
-                "nothing about later times, where the curves are simply held level."
-            )
-        return self._cumulative_hazard(X, t)
+        return self._cumulative_hazard(X, check_times(times))
 
     @only_for("survival")
     def predict_survival(self, X: Any, times: Any) -> Array:

@@ -1,33 +1,36 @@
-"""The base of the Cox models for many genes: tuning by cross-validated partial likelihood."""
+"""The base of the Cox models for many genes: tuning, and the fall-back to the null model."""
 
-import warnings
-from collections.abc import Callable
-from typing import Any, NamedTuple, Self
+from functools import partial
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 
-from hdteach.core.checks import Array, check_range, listing
-from hdteach.core.cox import Cox
+from hdteach.core.checks import Array, check_range, listing, warn
 from hdteach.core.families import CoxFamily
-from hdteach.core.linalg import centre
-from hdteach.core.newton import newton
+from hdteach.core.folds import Splits
+from hdteach.core.groups import TakesGroups, check_groups, one_per_patient
+from hdteach.core.random import own_stream
+from hdteach.core.tuning import best_row, tune
 from hdteach.survival.base import CoxModel
-from hdteach.survival.marginal import separating
-
-Setting = dict[str, Any]
+from hdteach.survival.diagnostics import separating
+from hdteach.survival.global_test import global_test
+from hdteach.survival.marginal import fit_covariates
+from hdteach.survival.training import Path, Training
 
 MIN_GAIN = 2.0  # in log-likelihood; the best of many useless settings often gains 1 by chance
+LEVEL = 0.05  # of the global test, and so the most often that noise can give a signature
 
 
 class NullModelWarning(UserWarning):
-    """Cross-validation found that the genes do not improve prediction, so none is used.
+    """The data do not show that the genes improve prediction, so none is used.
 
     See :ref:`chapter 5 <ch-superpc>`.
 
     Examples
     --------
+    >>> import warnings
     >>> from hdteach import PLSCox, simulate
     >>> data = simulate.blocks(signal=0, random_state=0)
     >>> with warnings.catch_warnings(action="ignore", category=NullModelWarning):
@@ -36,167 +39,151 @@ class NullModelWarning(UserWarning):
     """
 
 
-class Training(NamedTuple):
-    """One set of training patients, as a method sees it."""
-
-    X: Array  # the genes, centred
-    C: Array  # the clinical covariates, centred; it may have no columns
-    likelihood: Cox
-    clinical: Array  # the coefficients of C in the model without genes
-
-
-def cross_validated_likelihood(
-    predictors: Callable[[Array], Array], y: Array, splits: list[tuple[Array, Array]], ties: str
-) -> Array:
-    """Verweij and van Houwelingen's criterion, folds by models.
-
-    ``predictors(train)`` fits every model to those rows alone, and returns its linear predictors
-    for all patients. A fold earns what its patients add to the partial likelihood.
-    """
-    terms = []
-    for train, test in splits:
-        eta, both = predictors(train), np.r_[train, test]
-        everyone, without = Cox(y[both], ties), Cox(y[train], ties)
-        terms.append(everyone(eta[:, both]).value - without(eta[:, train]).value)
-    return np.array(terms)
-
-
-def refit(data: Training, models: list[Any], genes: Array | None = None) -> tuple[Array, Array]:
-    """Fit a Cox model to [C, T] for each model (T, R), and return to the genes by beta = R gamma.
-
-    The scores are T = X R. If `genes` is given, the rows of R are its first genes.
-    """
-    (n, p), c = data.X.shape, data.C.shape[1]
-    Z = np.zeros((len(models), c + max(T.shape[1] for T, _ in models), n)).mT
-    Z[:, :, :c] = data.C
-    for i, (T, _) in enumerate(models):
-        Z[i, :, c : c + T.shape[1]] = T  # the zeros that pad a smaller model change nothing
-    fit = newton(data.likelihood, Z, start=np.r_[data.clinical, np.zeros(Z.shape[2] - c)])
-    beta = np.zeros((len(models), c + p))
-    beta[:, :c] = fit.beta[:, :c]
-    for i, (_, R) in enumerate(models):
-        rows = np.arange(p) if genes is None else genes[: len(R)]
-        beta[i, c + rows] = R @ fit.beta[i, c : c + R.shape[1]]
-    return beta, fit.converged
-
-
-class TunedCox(CoxModel):
-    """A subclass lists its settings in `_grid`, and fits them all in `_path`."""
+class TunedCox(TakesGroups, CoxModel):
+    """A subclass lists its settings in `_grid`, fits many in `_path`, and keeps one in `_final`."""
 
     covariates: Any
     min_gain: float | None
-    ties: str
     cv: Any
     random_state: Any
-    _null: Setting
 
-    def _grid(self, data: Training) -> list[Setting]:
-        """The settings to try, simplest first."""
+    _patience: int | None = None  # as in `tune`
+
+    def _settings(self) -> list[Any]:
+        """The parameters that may be None, a list or one value."""
         raise NotImplementedError
 
-    def _path(self, data: Training, grid: list[Setting]) -> tuple[Array, Array]:
-        """The coefficients of [C, X] for each setting, and whether each fit converged."""
+    def _grid(self, data: Training) -> pd.Index:
+        """The null model's setting, and then those to try, simplest first, under their names."""
         raise NotImplementedError
 
-    def _final(self, data: Training, setting: Setting) -> tuple[Array, Array]:
-        """As `_path`, for the chosen setting; a subclass may keep more from it."""
-        return self._path(data, [setting])
+    def _path(self, data: Training, settings: pd.Index) -> Path:
+        """The fit at each setting."""
+        raise NotImplementedError
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Tune whatever is None, redoing every step in each fold, then fit to all patients."""
-        X, outcome = self._learn(X, y)
-        y = outcome.y
-        self._clinical = self._columns(self.covariates)
-        data = self._training(X, y)
-        if not newton(data.likelihood, data.C, start=data.clinical).converged:
-            raise ValueError(
-                f"The covariates ({listing(self._genes()[self._clinical])}) order the events "
-                "perfectly, or repeat one another, so they cannot be left unpenalised. Drop one, "
-                "or merge rare categories."
-            )
-        grid = self._grid(data)
-        setting = grid[0]
-        if self._tunes():
-            del data  # the folds need its memory
-            setting, data = self._tune(X, y, grid), self._training(X, y)
-        self.null_model_ = setting is self._null
-        self.__dict__.update({f"{name}_": value for name, value in setting.items()})
+    def _record(self, setting: Any) -> None:
+        """Store the setting that is used as attributes."""
+        raise NotImplementedError
 
-        beta = self._without_genes(data)
-        self.converged_ = True
-        if not self.null_model_:
-            (beta,), (converged,) = self._final(data, setting)
-            self.converged_ = bool(converged)
-        if not self.converged_:
-            warnings.warn(
-                f"The Cox fit with {setting} did not converge: the model orders the training "
-                "events perfectly. Use a simpler setting, or leave it as None to be tuned.",
-                ConvergenceWarning,
-                stacklevel=2,
-            )
-        self._keep(X, outcome, self._in_column_order(beta))
-        return self
+    def _final(self, data: Training, settings: pd.Index) -> Path:
+        """As `_path`, for the one setting that is used; a subclass may keep more from it."""
+        return self._path(data, settings)
 
-    def _tunes(self) -> bool:
-        values = [getattr(self, name) for name in self._null]
-        return any(value is None or np.ndim(value) for value in values)
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Tune whatever is None, redoing every step in each fold, then fit to all patients.
 
-    def _choices(self, name: str, default: Any) -> list[Any]:
-        """The values to try for a setting that may be None, a list or one value."""
-        value = getattr(self, name)
-        choices = np.unique(default if value is None else value).tolist()
-        if not choices:
-            raise ValueError(f"{name} is an empty list.")
-        return choices
-
-    def _tune(self, X: Array, y: Array, grid: list[Setting]) -> Setting:
-        finite = np.ones(len(grid), dtype=bool)  # whether a setting converged in every fold
-
-        def predictors(train: Array) -> Array:
-            data = self._training(X[train], y[train])
-            betas, converged = self._path(data, grid)
-            finite[~converged] = False
-            return self._in_column_order(np.vstack([self._without_genes(data), betas])) @ X.T
-
+        `groups` gives each sample's patient. A patient's samples then stay in one fold, and only
+        one of them enters the global test.
+        """
+        values, outcome = self._learn(X, y)
+        patients = check_groups(X, groups)
         if self.min_gain is not None:
             check_range("min_gain", self.min_gain, 0, np.inf)
-        splits = CoxFamily(y).folds(X, self.cv, self.random_state)
-        terms = cross_validated_likelihood(predictors, y, splits, self.ties)
-        gain = (terms - terms[:, :1]).sum(axis=0)
-        self.cv_results_ = pd.DataFrame([self._null, *grid]).assign(cvl=terms.sum(0), gain=gain)
-        usable = np.where(finite, gain[1:], -np.inf)
-        best = int(np.argmax(usable.round(9)))  # a tie goes to the simpler model
-        if self.min_gain is None or usable[best] > self.min_gain + 1e-9:
-            return grid[best]
-        self._explain_null(X, y, usable[best], np.sum(~finite))
-        return self._null
+        clinical = self._columns(self.covariates)
+        genes = values.compress(~clinical, axis=1)
+        data = Training.of(genes, values[:, clinical], outcome)
+        fit_covariates(data.likelihood, data.C, self._genes()[clinical])  # or refuse them
 
-    def _explain_null(self, X: Array, y: Array, gain: float, diverged: int) -> None:
+        tunes = any(value is None or np.ndim(value) for value in self._settings())
+        if tunes:
+            splits = outcome.folds(values, self.cv, self.random_state, patients)
+            if self.min_gain is not None:
+                self.global_p_ = self._global_p(data, outcome.row_order(values), patients)
+        grid = self._grid(data)
+        row = self._tune(data, grid, splits) if tunes else 1
+
+        self._record(grid[row])
+        self.null_model_ = row == 0
+        self._diverged = False
+        if self.null_model_:
+            warn(self._why_null(data, self._genes()[~clinical]), NullModelWarning)
+            beta = data.null_beta
+        else:
+            (beta,), (converged,) = self._final(data, grid[[row]])
+            self._diverged = not converged
+        self.converged_ = not self._diverged
+        if self._diverged:
+            if tunes and self.min_gain is not None:
+                raise ValueError(self._no_maximum())
+            warn(self._no_maximum(), ConvergenceWarning)
+
+        coef = np.empty(len(clinical))
+        coef[clinical], coef[~clinical] = np.split(beta, [clinical.sum()])
+        self._keep(values, outcome, coef)
+        return self
+
+    def _tune(self, data: Training, grid: pd.Index, splits: Splits) -> int:
+        """The row of the grid to use. Row 0 is the null model."""
+        losses = partial(self._losses, data, grid[1:])
+        self.tuning_ = tune(grid, losses, splits, self._patience)
+        self.cv_results_ = gains_over_null(self.tuning_, data.outcome, splits)
+        best = 1 + best_row(self.tuning_.iloc[1:])
+        if self.min_gain is None:
+            return best
+        genes_matter = self.global_p_ <= LEVEL
+        model_predicts = self.cv_results_["gain"][best] > self.min_gain
+        return best if genes_matter and model_predicts else 0
+
+    def _losses(self, data: Training, settings: pd.Index, train: Array, test: Array) -> Any:
+        """One fold's held-out deviance, for the null model and then for each setting."""
+        fold = data.take(train)  # nothing that is fitted sees any other row
+        path = self._path(fold, settings)
+        eta = data.predictors(np.vstack([fold.null_beta, path.beta]))  # models by all patients
+        deviance = data.outcome.held_out_deviance(eta, train, test)
+        deviance[1:][~path.converged] = np.inf  # a fit with no maximum is never chosen
+        return deviance
+
+    def _global_p(self, data: Training, order: Array, patients: Array | None) -> float:
+        rng = own_stream(self.random_state)
+        return global_test(data.take(one_per_patient(order, patients, rng)), rng)
+
+    def _why_null(self, data: Training, genes: pd.Index) -> str:
+        gains = self.cv_results_["gain"][1:]
         message = f"{type(self).__name__} fell back to the null model, which uses no genes."
-        if np.isfinite(gain):
+        if self.global_p_ > LEVEL:
             message += (
-                f" The best setting changed the cross-validated log-likelihood by {gain:+.2f}, and "
-                f"min_gain asks for more than {self.min_gain:g}."
+                f" The global test of the genes has p = {self.global_p_:.2g}, and it must be at "
+                f"most {LEVEL}."
             )
-        if diverged:
+        if -np.inf < gains.max() <= self.min_gain:
+            message += (
+                f" The best setting changed the cross-validated log-likelihood by "
+                f"{gains.max():+.2f}, and min_gain asks for more than {self.min_gain:g}."
+            )
+        if diverged := np.isinf(gains).sum():
             message += (
                 f" {diverged} settings ordered a fold's events perfectly, and were not judged."
             )
-            if len(genes := self._genes()[separating(X, Cox(y, self.ties).risk)]):
-                message += f" Check that {listing(genes)} is not derived from the outcome."
-        warnings.warn(message, NullModelWarning, stacklevel=4)
+            if len(suspects := genes[separating(data.X, data.outcome)]):
+                message += f" Check that {listing(suspects)} is not derived from the outcome."
+        return message
 
-    def _training(self, X: Array, y: Array) -> Training:
-        likelihood = Cox(y, self.ties)
-        genes = centre(X[:, ~self._clinical] if self._clinical.any() else X)[0]
-        C = centre(X[:, self._clinical])[0]
-        return Training(genes, C, likelihood, newton(likelihood, C).beta)
+    def _no_maximum(self) -> str:
+        return (
+            f"The Cox fit of {self!r} did not converge: the model orders the training events "
+            "perfectly. Use a simpler setting, such as fewer components."
+        )
 
-    def _without_genes(self, data: Training) -> Array:
-        return np.r_[data.clinical, np.zeros(data.X.shape[1])]
+    def _cumulative_hazard(self, X: Any, times: Array) -> Array:
+        if self._diverged:
+            raise ValueError(f"There are no probabilities to give. {self._no_maximum()}")
+        return super()._cumulative_hazard(X, times)
 
-    def _in_column_order(self, beta: Array) -> Array:
-        """From the order [C, X] to that of the user's columns."""
-        if not self._clinical.any():
-            return beta
-        return beta.take(np.argsort(np.argsort(~self._clinical, kind="stable")), axis=-1)
+
+def choices(name: str, value: Any, default: Any) -> list[Any]:
+    """The values to try, in increasing order, for a setting that is None, a list or one value."""
+    values = np.unique(default if value is None else value).tolist()
+    if not values:
+        raise ValueError(f"{name} is an empty list.")
+    return values
+
+
+def gains_over_null(tuning: pd.DataFrame, outcome: CoxFamily, splits: Splits) -> pd.DataFrame:
+    """A tuning table as log-likelihoods: each setting's ``cvl``, and its ``gain`` over row 0."""
+    held_out = sum(len(test) for _, test in splits)
+    perfect = sum(
+        outcome.take(np.r_[train, test]).perfect_loglik - outcome.take(train).perfect_loglik
+        for train, test in splits
+    )
+    cvl = perfect - held_out * tuning["criterion"].to_numpy() / 2
+    return tuning.index.to_frame(index=False).assign(cvl=cvl, gain=cvl - cvl[0])

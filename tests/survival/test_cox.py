@@ -117,7 +117,7 @@ def test_intervals_cover_and_the_trend_test_holds_its_size():
 @pytest.mark.parametrize("n", [30, 300])
 @pytest.mark.parametrize("kind", ["rank", "time", "early half", "first"])
 def test_a_gene_that_orders_the_events_is_named_and_harms_no_other(kind, n):
-    data = hd.simulate.survival(n, 4, coef=[0], random_state=n)
+    data = hd.simulate.survival(n, 3, coef=[0], random_state=n)
     time = data.y["time"]
     marker = {
         "rank": time.argsort().argsort(),
@@ -128,9 +128,10 @@ def test_a_gene_that_orders_the_events_is_named_and_harms_no_other(kind, n):
     X = data.X.assign(marker=marker)
     with pytest.warns(ConvergenceWarning, match="estimate for marker:"):
         table = hd.marginal_cox(X, data.y)
-    assert table["converged"].tolist() == [True] * 4 + [False]
+    assert table["converged"].tolist() == [True] * 3 + [False]
+    assert np.isinf(table.loc["marker", ["coef", "se"]].astype(float)).all()
     assert set(table[["score", "wald", "lrt"]].idxmax()) == {"marker"}
-    assert_allclose(table["coef"][:4], hd.marginal_cox(data.X, data.y)["coef"])
+    assert_allclose(table["coef"][:3], hd.marginal_cox(data.X, data.y)["coef"])
     with pytest.warns(ConvergenceWarning, match="converge: marker orders"):
         model = hd.CoxPH().fit(X, data.y)
     assert not model.converged_ and np.isfinite(model.predict_survival(X, time)).all()
@@ -146,6 +147,34 @@ def test_more_genes_than_patients_points_to_the_other_models():
     data = hd.simulate.survival(20, 30, random_state=0)
     with pytest.raises(ValueError, match="RidgeCox"):
         hd.CoxPH().fit(data.X, data.y)
+
+
+def test_too_few_events_for_the_columns_give_no_probabilities():
+    data = hd.simulate.survival(80, 45, random_state=0)
+    y = hd.surv(data.y["time"], np.arange(80) < 40)
+    with pytest.raises(ValueError, match=r"45 coefficients from 40 events.*RidgeCox"):
+        hd.CoxPH().fit(data.X, y)
+    model = hd.CoxPH().fit(data.X.iloc[:, :9], y)
+    with pytest.raises(ValueError, match=r"9 coefficients and 40 events.*RidgeCox"):
+        model.predict_survival(data.X, 1.0)
+    assert hd.CoxPH().fit(data.X.iloc[:, :8], y).predict_survival(data.X, 1.0).shape == (80, 1)
+
+
+def test_times_that_differ_by_rounding_are_tied_as_in_r():
+    rng, x = np.random.default_rng(1), np.arange(80) % 2
+    months = np.ceil(rng.exponential(8 * np.exp(-0.5 * x)))
+    entry = rng.uniform(20, 80, 80).round(1)
+    time = (entry + months / 12) - entry
+    y = hd.surv(time, rng.random(80) < 0.7)
+    curve = hd.kaplan_meier(y)["survival"]
+    assert len(set(time)) > len(curve) == len(set(months))
+    coef = hd.CoxPH().fit(x[:, None], y).coef_[0]
+    ours = [coef, hd.logrank(y, x).statistic, hd.concordance(y, x), *curve.iloc[[0, 4, 9]]]
+    assert_allclose(
+        ours,
+        [0.6519006141, 5.8134023457, 0.6020309478, 0.9375, 0.6368085268, 0.2990679721],
+        atol=1e-7,
+    )
 
 
 def test_risk_groups_are_cut_at_the_training_median():

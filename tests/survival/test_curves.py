@@ -74,3 +74,18 @@ def test_degenerate_samples():
     assert hd.logrank(hd.surv([1, 2, 3], [0, 1, 1]), ["a", "b", "b"])[:3] == (0, 0, 1)
     with pytest.raises(ValueError, match="groups has only one class"):
         hd.logrank(hd.surv([1, 2], [1, 1]), ["a", "a"])
+
+
+@pytest.mark.parametrize(
+    ("time", "event", "median"),
+    [
+        ([1, 2, 3, 4], [1, 1, 1, 1], 2.5),
+        ([1, 2, 3, 4], [1, 1, 0, 1], 3),
+        ([1, 2, 5, 5], [1, 1, 0, 1], 3.5),
+        (range(1, 11), [1] * 10, 5.5),
+        ([1, 2, 2.5, 7], [1, 1, 0, 0], 2),
+        ([1, 1], [1, 0], 1),
+    ],
+)
+def test_the_median_where_the_curve_is_one_half_is_the_one_that_survfit_prints(time, event, median):
+    assert hd.median_survival(hd.surv(time, event)) == median

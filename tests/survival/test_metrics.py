@@ -66,7 +66,7 @@ def test_the_horizon_is_one_that_both_sets_support():
     assert hd.CoxPH().fit(data.X, data.y).brier(data.X, short).index.max() < 0.5
     with pytest.raises(ValueError, match=r"followed only to 0\.5"):
         model.brier(data.X, data.y, [1.0])
-    with pytest.warns(UserWarning, match="held level"):
+    with pytest.raises(ValueError, match=r"followed only to 0\.5"):
         model.predict_survival(data.X, [1.0])
     with pytest.raises(ValueError, match="earlier times"):
         hd.brier_score(short, np.ones(400), 0.5)

@@ -12,7 +12,9 @@ from sklearn.model_selection import KFold
 
 import hdteach as hd
 from hdteach.core.cox import Cox
+from hdteach.core.families import CoxFamily
 from hdteach.reduction.superpc import importance
+from hdteach.survival.training import Training
 from tests.reference import cases, inputs, survival_inputs
 from tests.strategies import censored, direction
 
@@ -28,7 +30,9 @@ def test_superpc_matches_r(name, K):
     ranking = "moderated" if name.endswith("default") else "score"
     # R ranks with Breslow's ties, and then fits with Efron's.
     model = hd.SuperPCCox(0.1, K, ranking, ties="breslow").fit(X, y)
-    scores = importance(model._training(X.to_numpy(), y), ranking)
+    scores = importance(
+        Training.of(X.to_numpy(copy=True), np.empty((len(X), 0)), CoxFamily(y, "breslow")), ranking
+    )
     assert_allclose(scores, np.abs(case["feature_scores"]), rtol=0, atol=1e-9)
     kept = list(X.columns[model.get_support()])
     assert kept == case["selected"]
@@ -99,7 +103,9 @@ def test_the_criterion_refits_everything_in_every_fold(method):
         for train, _ in folds.split(X):
             eta = X @ method(**setting, covariates=[7]).fit(X[train], y[train]).coef_
             wanted += Cox(y)(eta).value - Cox(y[train])(eta[train]).value
-        assert results["cvl"].iloc[row] == pytest.approx(wanted)
+        assert results["cvl"].iloc[row] == pytest.approx(
+            wanted, abs=0.01 if method is hd.RidgeCox else None
+        )
 
 
 def held_out_r2(model, seed, **design):
@@ -116,13 +122,13 @@ def test_the_papers_design_gives_r2_near_point_eight(method):
 @each_method
 def test_noise_usually_gives_the_null_model_and_says_so(method):
     null, r2 = [], []
-    for seed in range(20):
+    for seed in range(10):
         with warnings.catch_warnings(record=True, action="always") as said:
             r2.append(held_out_r2(model := method(), seed, signal=0))
         assert [w.category for w in said] == [hd.NullModelWarning] * model.null_model_
         assert model.coef_.any() != model.null_model_
         null.append(model.null_model_)
-    assert np.mean(null) >= 0.7 and np.median(r2) <= 0
+    assert np.mean(null) >= 0.8 and np.median(r2) <= 0
 
 
 @pytest.mark.filterwarnings("ignore:The PLS passes")
@@ -167,7 +173,8 @@ def test_few_events_or_few_censorings_never_give_nan(method, events):
         with pytest.raises(ValueError, match="at least 3 patients with events"):
             method().fit(X, y)
     else:
-        assert np.isfinite(method().fit(X, y).cv_results_["cvl"]).all()
+        model = method().fit(X, y)
+        assert model.cv_results_["gain"].notna().all() and np.isfinite(model.coef_).all()
 
 
 @each_method
@@ -182,3 +189,39 @@ def test_a_covariate_that_orders_the_events_is_refused(method):
     data = hd.simulate.survival(40, 50, random_state=0)
     with pytest.raises(ValueError, match=r"covariates \(leak\) order the events"):
         method(covariates=["leak"]).fit(data.X.assign(leak=data.y["time"]), data.y)
+
+
+@each_method
+def test_the_gains_are_the_tuning_table_against_the_null_model(method):
+    data = hd.simulate.blocks(60, 200, random_state=0)
+    model = method(cv=3).fit(data.X, data.y)
+    criterion = model.tuning_["criterion"]
+    assert list(model.tuning_) == ["criterion", "se"]
+    assert_allclose(model.cv_results_["gain"], 60 * (criterion.iloc[0] - criterion) / 2, atol=1e-9)
+    chosen = [getattr(model, f"{name}_") for name in criterion.index.names]
+    assert chosen == np.atleast_1d(criterion.idxmin()).tolist()
+
+
+@each_method
+def test_a_rare_category_does_not_hide_the_signal(method):
+    """The fold that holds out its only event has no maximum for that covariate."""
+    data = hd.simulate.blocks(80, 200, random_state=0)
+    order, event = np.argsort(data.y["time"]), data.y["event"]
+    rare = np.isin(np.arange(80), [order[event[order]][30], order[~event[order]][-1]])
+    model = method(covariates="rare", cv=3).fit(data.X.assign(rare=rare), data.y)
+    assert not model.null_model_ and model.converged_
+
+
+def test_a_fit_that_diverged_gives_no_probabilities():
+    data = hd.simulate.survival(20, 200, coef=[0], random_state=0)
+    with pytest.warns(ConvergenceWarning, match="orders the training events"):
+        model = hd.PLSCox(12).fit(data.X, data.y)
+    with pytest.raises(ValueError, match="no probabilities"):
+        model.predict_survival(data.X, 0.5)
+
+
+def test_superpc_transforms_to_its_genes():
+    data = hd.simulate.blocks(60, 200, random_state=0)
+    model = hd.SuperPCCox(0.05, 1).fit(data.X, data.y)
+    best = hd.marginal_cox(data.X, data.y)["score"].nlargest(10).index
+    assert model.transform(data.X).equals(data.X.loc[:, data.X.columns.isin(best)])

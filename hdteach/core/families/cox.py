@@ -8,10 +8,10 @@ from typing import Any, Self
 import numpy as np
 
 from hdteach.core.checks import Array
-from hdteach.core.cox import Cox, RiskSets, StratifiedCox
+from hdteach.core.cox import Cox, RiskSets
 from hdteach.core.families.base import Family
 from hdteach.core.folds import row_order
-from hdteach.core.likelihoods import Expansion, Likelihood
+from hdteach.core.likelihoods import Expansion
 from hdteach.core.outcome import check_survival
 from hdteach.core.ranks import count_below
 
@@ -38,26 +38,21 @@ class CoxFamily(Family):
         return replace(self, y=self.y[rows], strata=strata)
 
     @cached_property
-    def likelihood(self) -> Likelihood:
-        if self.strata is None:
-            return Cox(self.y, self.ties)
-        return StratifiedCox(self.y, self.strata, self.ties)
+    def likelihood(self) -> Cox:
+        return Cox(self.y, self.ties, self.strata)
 
     @cached_property
     def risk_sets(self) -> list[tuple[Any, RiskSets]]:
         """Each stratum's rows and risk sets, in the order of the sorted labels."""
-        if isinstance(self.likelihood, StratifiedCox):
-            return [(rows, cox.risk) for rows, cox in self.likelihood.parts]
-        return [(slice(None), RiskSets(self.y, self.ties))]
+        if self.strata is None:
+            return [(slice(None), self.likelihood.risk)]
+        sizes = np.unique(self.strata, return_counts=True)[1]
+        members = np.split(np.argsort(self.strata, kind="stable"), sizes.cumsum()[:-1])
+        return [(rows, RiskSets(self.y[rows], self.ties)) for rows in members]
 
     def anchor(self, X: Array) -> Array:
         """X with the same likelihood, but exactly zero for a gene that no risk set can see."""
-        if self.strata is None:
-            return self.risk_sets[0][1].anchor(X)
-        anchored = np.empty_like(X)
-        for rows, risk in self.risk_sets:
-            anchored[rows] = risk.anchor(X[rows])
-        return anchored
+        return self.likelihood.risk.anchor(X)
 
     def predict(self, eta: Array) -> Array:
         return eta
@@ -82,8 +77,8 @@ class CoxFamily(Family):
     @cached_property
     def perfect_loglik(self) -> float:
         """Tied events can at best share the risk between them."""
-        shared = [np.log(risk.tied * (1 - risk.gone)).sum() for _, risk in self.risk_sets]
-        return -float(np.sum(shared))
+        risk = self.likelihood.risk
+        return -float(np.log(risk.tied * (1 - risk.gone)).sum())
 
     def held_out(self, train: Array, test: Array) -> Callable[[Array], Array]:
         """What the test rows add to the training rows' deviance (Verweij and van Houwelingen)."""
@@ -105,7 +100,7 @@ class CoxFamily(Family):
         """Of the pairs in one stratum whose order is known, the share that eta puts in order."""
         concordant, pairs = 0.0, 0
         for rows, risk in self.risk_sets:
-            outlived_by = risk.size - risk.tied  # the first this many patients in risk.order
+            outlived_by = risk.survivors  # the first this many patients in risk.order
             rank = np.unique(eta[rows], return_inverse=True)[1][None]
             concordant += count_below(rank[:, risk.order], outlived_by, rank[:, risk.events]).sum()
             pairs += outlived_by.sum()

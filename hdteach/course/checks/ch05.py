@@ -13,7 +13,6 @@ from hdteach.reduction.superpc import SuperPCCox
 from hdteach.survival.coxph import CoxPH
 from hdteach.survival.curves import censoring_survival
 from hdteach.survival.metrics import brier_score, nagelkerke_r2
-from hdteach.survival.tuned import cross_validated_likelihood
 
 
 def _study(n: int, p: int) -> tuple[Array, Array]:
@@ -69,7 +68,8 @@ def _gain(X: Array, y: Array, share: float, splits: list[tuple[Array, Array]]) -
 def _honest_gain(honest_gain: Answer) -> None:
     X, y = _study(60, 200)
     splits = CoxFamily(y).folds(X, 4, 0)
-    null = cross_validated_likelihood(lambda _: np.zeros((1, 60)), y, splits, "efron").sum()
+    zero = np.zeros(60)
+    null = sum(Cox(y)(zero).value - Cox(y[a])(zero[a]).value for a, _ in splits)
     for share in (0.05, 0.2):
         gain, whole = _gain(X, y, share, splits), SuperPCCox(share, 1).fit(X, y)
         eta = np.tile(whole.predict(X), (2, 1)) * [[1], [0]]
