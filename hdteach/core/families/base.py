@@ -101,6 +101,10 @@ class Family:
         ridges = np.r_[np.zeros_like(self.null_intercept), zeros + ridge]
         return newton(self.likelihood, np.hstack([self.intercept, X]), ridges, start, tol)
 
+    def average(self, eta: Array, weights: Array) -> Array:
+        """The linear predictor of a weighted average of models. eta is samples by models."""
+        return self.link(self.predict(eta) @ weights)
+
     # Judging a fit
 
     @cached_property

@@ -57,6 +57,9 @@ class CoxFamily(Family):
     def predict(self, eta: Array) -> Array:
         return eta
 
+    def average(self, eta: Array, weights: Array) -> Array:
+        return eta @ weights  # the average prognostic index
+
     def weights(self, gradient: Array) -> Array:
         return self.y["event"] - gradient  # mu, the expected number of events
 

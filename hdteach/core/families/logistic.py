@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import logit
+from scipy.special import log_expit, logit, logsumexp
 
 from hdteach.core.checks import Array, check_labels, listing
 from hdteach.core.classes import accuracy
@@ -40,6 +40,11 @@ class LogisticFamily(Family):
 
     def predict(self, eta: Array) -> Array:
         return self.levels[np.where(eta > 0, 1, 0)]
+
+    def average(self, eta: Array, weights: Array) -> Array:
+        log_pi = logsumexp(log_expit(eta), b=weights, axis=1)
+        log_complement = logsumexp(log_expit(-eta), b=weights, axis=1)
+        return log_pi - log_complement  # the log odds of the average probability
 
     def weights(self, gradient: Array) -> Array:
         miss = np.abs(gradient)  # |y - pi|, which is pi or 1 - pi
