@@ -1,32 +1,32 @@
 """Bayesian gene selection as an estimator: a prior, a search, and summaries of the posterior."""
 
-import warnings
-from dataclasses import replace
+from collections.abc import Iterable
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import log_expit, logsumexp, softmax
+from numpy.random import Generator
+from scipy.special import softmax
 from sklearn.base import clone
 from tqdm import tqdm
 
 from hdteach.bayes import search
+from hdteach.bayes.average import ModelAverage, inclusion
 from hdteach.bayes.priors import PiMOM, check_prior
-from hdteach.bayes.scale import typical_size, with_tau
-from hdteach.bayes.space import Model, Posterior, log_model_prior
-from hdteach.core.checks import Array, check_choice, check_count
+from hdteach.bayes.problem import Problem, SizePrior, independent_rows
+from hdteach.bayes.space import Model, Posterior
+from hdteach.core.checks import Array, check_choice, check_count, warn
 from hdteach.core.families import CoxFamily, Family
-from hdteach.core.folds import row_order
-from hdteach.core.linalg import centre, spread
+from hdteach.core.groups import TakesGroups, check_groups
 from hdteach.core.random import own_stream
 from hdteach.selection.model import SparseModel
-from hdteach.selection.screening import default_size
-from hdteach.survival.baseline import BaselineHazard
 
 AVERAGED = 200  # the most probable models, which predictions are averaged over
+DEFAULT_RUNS = {"s5": 5, "mcmc": 30}
+BURN_IN = 10  # the first sweeps, one in this many, are left out of the visits
 
 
-class NonLocal(SparseModel):
+class NonLocal(TakesGroups, SparseModel):
     r"""Bayesian gene selection with a non-local prior (:ref:`chapter 13 <ch-search>`).
 
     A model M is a set of genes, with posterior :math:`\pi(M \mid y) \propto m(M)\,\pi(M)`. Here
@@ -39,7 +39,7 @@ class NonLocal(SparseModel):
 
     Parameters
     ----------
-    family : {"gaussian", "logistic", "cox"}, optional
+    family : {"gaussian", "logistic", "poisson", "cox"}, optional
         As in `Penalized`.
     prior : PiMOM, PMOM, PeMOM or NormalPrior, optional
         By default ``PiMOM(r=1)``. A tau left as None comes from the overlap rule for piMOM, and for
@@ -54,8 +54,10 @@ class NonLocal(SparseModel):
     n_runs : int, optional
         The restarts of S5 (5 by default), or the sweeps of the chain (30).
     max_size : int, optional
-        The most genes in a model; by default :math:`n / \log n`, or about :math:`\log p` for a
-        uniform model prior with :math:`p > n`. A best model of this size raises a warning.
+        The most genes in a model. By default the limit starts at :math:`n / \log n`. Whenever the
+        best model reaches it, it is doubled, up to :math:`n / 2`, and the search is repeated. For a
+        uniform model prior with :math:`p > n` it is fixed at about :math:`\log p`. A best model
+        at a limit that cannot grow raises a warning.
     average : bool
         Whether predictions average the 200 most probable models, each at its posterior mode, or use
         the best alone.
@@ -65,6 +67,8 @@ class NonLocal(SparseModel):
         The rule for tied events, as in `CoxPH`, and the seed of the search.
     progress : bool
         Show a bar once a search has taken two seconds.
+    strata : str or list, optional
+        For a survival outcome, columns of X whose values each get their own baseline hazard.
 
     Attributes
     ----------
@@ -108,6 +112,7 @@ class NonLocal(SparseModel):
         ties: str = "efron",
         random_state: Any = 0,
         progress: bool = True,
+        strata: Any = None,
     ) -> None:
         self.family = family
         self.prior = prior
@@ -120,45 +125,48 @@ class NonLocal(SparseModel):
         self.ties = ties
         self.random_state = random_state
         self.progress = progress
+        self.strata = strata
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Search the models, and summarise those that were scored."""
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Search the models, and summarise those that were scored.
+
+        `groups` gives each sample's patient. The likelihood takes the samples to be independent, so
+        the posterior uses one of each patient's, drawn at random.
+        """
         check_choice("search", self.search, ["s5", "mcmc", "enumerate"])
-        (X, outcome, clinical), rng = self._learn(X, y), own_stream(self.random_state)
-        posterior = self._posterior(X, outcome, clinical, rng)
-        self.prior_, genes = posterior.prior, np.flatnonzero(~clinical)
-        self.trace_ = [tuple(genes[list(m)].tolist()) for m in self._search(posterior, rng)]
+        rng = own_stream(self.random_state)
+        X, outcome, clinical, problem = self._set_up(X, y, groups, rng)
+        trace = self._search(problem.posterior, rng)
+        while problem.at_limit() and problem.raise_limit():
+            trace = self._search(problem.posterior, rng)
+        if problem.at_limit():
+            warn(
+                f"The best model has {problem.posterior.max_size} genes, which is the most "
+                "allowed. Raise max_size to see whether it grows."
+            )
 
-        models = sorted(posterior.scores, key=lambda m: (-posterior.scores[m], m))
-        scores = posterior(models)
-        probability, named = softmax(scores), [tuple(genes[list(m)].tolist()) for m in models]
-        self.models_ = pd.DataFrame({"genes": named, "size": list(map(len, models))})
-        self.models_ = self.models_.assign(log_posterior=scores, probability=probability)
-        self.inclusion_ = _share(named, probability, clinical)
-        self.median_model_ = self.inclusion_ >= 0.5
-        if self.search == "mcmc":
-            kept = self.trace_[len(self.trace_) // 10 :]
-            self.visits_ = _share(kept, np.full(len(kept), 1 / len(kept)), clinical)
-        if len(models[0]) == len(posterior.size_prior) - 1 < posterior.p:
-            message = f"The best model has {len(models[0])} genes, which is the most allowed."
-            warnings.warn(f"{message} Raise max_size to see whether it grows.", stacklevel=2)
-
-        top = models[: min(AVERAGED, np.isfinite(scores).sum())]
-        self._keep_models(X, outcome, clinical, posterior, top)
+        scores = problem.posterior.scores
+        ranked = sorted(scores, key=lambda model: (-scores[model], model))
+        self._keep_summaries(problem, ranked, trace, clinical)
+        leading = [model for model in ranked[:AVERAGED] if np.isfinite(scores[model])]
+        self._keep_models(X, outcome, ModelAverage(problem, leading))
         return self
 
-    def coupling(self, X: Any, y: Any, n_pairs: int = 10, max_sweeps: int = 30) -> pd.Series:
+    def coupling(
+        self, X: Any, y: Any, n_pairs: int = 10, max_sweeps: int = 30, groups: Any = None
+    ) -> pd.Series:
         """For pairs of chains from independent starts, the sweeps until the two became equal.
 
         Infinity means that a pair never met, and so that the chain cannot be trusted in that many
-        sweeps. Quick coupling is reassuring, but cannot reveal a mode that no chain found.
+        sweeps. Quick coupling is reassuring, but cannot reveal a mode that no chain found. `groups`
+        is as in `fit`.
         """
-        twin = clone(self)
+        check_count("n_pairs", n_pairs)
+        check_count("max_sweeps", max_sweeps)
         rng = own_stream(self.random_state)
-        posterior = twin._posterior(*twin._learn(X, y), rng)
-        pairs = self._bar(range(check_count("n_pairs", n_pairs)), n_pairs)
-        most = check_count("max_sweeps", max_sweeps)
-        times = [search.coupling_time(posterior, most, rng) for _ in pairs]
+        *_, problem = clone(self)._set_up(X, y, groups, rng)  # a clone, so that self keeps its fit
+        pairs = self._bar(range(n_pairs), n_pairs)
+        times = [search.coupling_time(problem.posterior, max_sweeps, rng) for _ in pairs]
         return pd.Series(times, dtype=float, name="sweeps").rename_axis("pair")
 
     def summary(self) -> pd.DataFrame:
@@ -166,98 +174,76 @@ class NonLocal(SparseModel):
         table = super().summary()
         return table.assign(average_coef=self.average_coef_, inclusion=self.inclusion_)
 
-    def _posterior(self, X: Array, outcome: Family, clinical: Array, rng: Any) -> Posterior:
-        rows = row_order(X, after=[outcome.y])
-        Z, outcome = X[rows], outcome.take(rows)
-        centre(Z, out=Z)
-        Z /= spread(Z)
-        if outcome.name == "gaussian":
-            outcome = replace(outcome, y=(outcome.y - outcome.y.mean()) / outcome.y.std())
-        genes = Z[:, ~clinical] if clinical.any() else Z
-        prior = with_tau(check_prior(self.prior or PiMOM()), genes, outcome, rng)
-        C = np.hstack([outcome.intercept, Z[:, clinical & Z.any(axis=0)]])
-        return Posterior(genes, C, outcome, prior, self._size_prior(*genes.shape))
+    # Searching
 
-    def _size_prior(self, n: int, p: int) -> Array:
-        a, choice = typical_size(n, p), self.model_prior
-        if not (isinstance(choice, tuple | list) and len(choice) == 2):
-            check_choice("model_prior, unless it is a pair (a, b),", choice, ["sparse", "uniform"])
-        most = a if choice == "uniform" and p > n else default_size(n)
-        most = most if self.max_size is None else check_count("max_size", self.max_size)
-        k = np.arange(min(most, p, max(n - 3, 1)) + 1)
-        if choice == "uniform":
-            return np.full(len(k), -p * np.log(2))
-        return log_model_prior(k, p, *((a, max(p - a, 1)) if choice == "sparse" else choice))
+    def _set_up(
+        self, X: Any, y: Any, groups: Any, rng: Generator
+    ) -> tuple[Array, Family, Array, Problem]:
+        """The checked genes, outcome and mask of covariates, and the posterior to be searched."""
+        values, outcome, clinical = self._learn(X, y)
+        rows = independent_rows(values, outcome, check_groups(X, groups), rng)
+        prior = PiMOM() if self.prior is None else check_prior(self.prior)
+        sizes = SizePrior(self.model_prior, self.max_size, len(rows), int(np.sum(~clinical)))
+        problem = Problem(values, outcome, clinical, rows, prior, sizes, rng)
+        return values, outcome, clinical, problem
 
-    def _search(self, posterior: Posterior, rng: Any) -> Any:
+    def _search(self, posterior: Posterior, rng: Generator) -> list[Model]:
+        """Run the search, which fills the posterior with scores, and return its trace."""
         if self.search == "enumerate":
-            return self._bar(search.enumeration(posterior), len(posterior.size_prior))
-        runs = {"s5": 5, "mcmc": 30}[self.search] if self.n_runs is None else self.n_runs
+            return list(self._bar(search.enumeration(posterior), posterior.max_size + 1))
+        runs = DEFAULT_RUNS[self.search] if self.n_runs is None else self.n_runs
         check_count("n_runs", runs)
         if self.search == "mcmc":
-            return self._bar(search.birth_death(posterior, runs, rng), runs)
-        steps = self._bar(search.s5(posterior, runs, rng), runs * len(search.HEATS) + 1)
-        return [model for _, model in sorted(steps, key=lambda step: step[0])]  # run by run
+            return list(self._bar(search.birth_death(posterior, runs, rng), runs))
+        steps = self._bar(search.s5(posterior, runs, rng), runs * len(search.POWERS) + 1)
+        run_by_run = sorted(steps, key=lambda step: step[0])
+        return [model for _, model in run_by_run]
 
-    def _bar(self, steps: Any, total: int) -> Any:
+    def _bar(self, steps: Iterable[Any], total: int) -> Any:
         return tqdm(steps, "Searching", total, leave=False, delay=2, disable=not self.progress)
 
-    def _keep_models(
-        self, X: Array, outcome: Family, clinical: Array, posterior: Posterior, top: list[Model]
-    ) -> None:
-        """Put the leading models' modes on the scale of the data."""
-        Xc, mean = centre(X)
-        fixed, genes = np.flatnonzero(clinical & Xc.any(axis=0)), np.flatnonzero(~clinical)
-        self._used = np.unique(np.concatenate([fixed, *(genes[list(m)] for m in top)]))
-        ones = outcome.intercept.shape[1]
-        B, intercepts = np.zeros((len(top), len(self._used))), np.zeros(len(top))
-        for i, model in enumerate(top):
-            mode, columns = posterior.modes[model], np.r_[fixed, genes[list(model)]]
-            B[i, np.searchsorted(self._used, columns)], intercepts[i] = (
-                mode[ones:],
-                mode[:ones].sum(),
-            )
-        if outcome.name == "gaussian":
-            B, intercepts = B * outcome.y.std(), outcome.y.mean() + intercepts * outcome.y.std()
-        self._B = B / spread(Xc[:, self._used])
-        self._intercepts = intercepts - self._B @ mean[self._used]
-        self._weights = softmax(posterior(top))
+    # Keeping the results
 
-        coef, self.average_coef_ = np.zeros((2, X.shape[1]))
-        coef[self._used], self.average_coef_[self._used] = self._B[0], self._weights @ self._B
-        self._keep(X, outcome, coef, self._intercepts[0] * ones)
+    def _keep_summaries(
+        self, problem: Problem, ranked: list[Model], trace: list[Model], clinical: Array
+    ) -> None:
+        scores = problem.posterior(ranked)
+        probability = softmax(scores)
+        models = problem.in_columns(ranked)
+        self.prior_ = problem.posterior.prior
+        self.trace_ = problem.in_columns(trace)
+        self.models_ = pd.DataFrame(
+            {
+                "genes": models,
+                "size": [len(model) for model in models],
+                "log_posterior": scores,
+                "probability": probability,
+            }
+        )
+        self.inclusion_ = inclusion(models, probability, clinical)
+        self.median_model_ = self.inclusion_ >= 0.5
+        if self.search == "mcmc":
+            kept = self.trace_[len(trace) // BURN_IN :]
+            self.visits_ = inclusion(kept, np.full(len(kept), 1 / len(kept)), clinical)
+
+    def _keep_models(self, X: Array, outcome: Family, leading: ModelAverage) -> None:
+        self._leading = leading
+        self.average_coef_ = leading.for_every_column(leading.weights @ leading.slopes)
+        best = leading.for_every_column(leading.slopes[0])
+        self._keep(X, outcome, best, leading.intercepts[0] if outcome.intercept.size else 0.0)
         if isinstance(outcome, CoxFamily):
-            self._baselines = [BaselineHazard(outcome, eta) for eta in self._each(X).T]
+            leading.learn_baselines(X, outcome)
             self.median_index_ = float(np.median(self._eta(X)))
 
-    def _each(self, X: Array) -> Array:
-        """Each leading model's linear predictor, samples by models."""
-        return X[:, self._used] @ self._B.T + self._intercepts
+    # Predicting
 
     def _eta(self, X: Any) -> Array:
         if not self.average:
             return super()._eta(X)
-        eta = self._each(self._match_genes(X))
-        if self.family_ != "logistic":
-            return eta @ self._weights
-        sides = [logsumexp(log_expit(s * eta), b=self._weights, axis=1) for s in (1, -1)]
-        return sides[0] - sides[1]  # the log odds of the average probability
+        genes = self._match_genes(X)
+        return self._family.average(self._leading.predictors(genes), self._leading.weights)
 
     def _cumulative_hazard(self, X: Any, times: Array) -> Array:
-        """Minus the log of `predict_survival`, which averages the models' curves."""
-        best = super()._cumulative_hazard(X, times)
         if not self.average:
-            return best
-        eta = self._each(self._match_genes(X))
-        log_S = np.full(best.shape, -np.inf)
-        for weight, column, baseline in zip(self._weights, eta.T, self._baselines, strict=True):
-            H = baseline.cumulative_hazard(column, times)
-            log_S = np.logaddexp(log_S, np.log(weight + 1e-300) - H)
-        return np.maximum(-log_S, 0)
-
-
-def _share(models: list[Model], weights: Array, clinical: Array) -> Array:
-    """For each column, the total weight of the models that hold it."""
-    members = np.fromiter((j for model in models for j in model), int)
-    total = np.bincount(members, np.repeat(weights, list(map(len, models))), len(clinical))
-    return np.where(clinical, 1.0, np.minimum(total, 1))
+            return super()._cumulative_hazard(X, times)
+        return self._leading.cumulative_hazard(self._match_genes(X), times, self._strata(X))

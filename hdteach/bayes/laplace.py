@@ -1,6 +1,9 @@
-"""Marginal likelihoods by Laplace's approximation, for a batch of models."""
+"""Marginal likelihoods by Laplace's approximation.
 
-from dataclasses import replace
+Z is always a batch of designs, models by n by d, and every result has one entry for each model.
+"""
+
+from functools import partial
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -10,12 +13,15 @@ from scipy.special import gammaln, logsumexp
 from hdteach.bayes.priors import Prior, check_prior
 from hdteach.core.checks import Array, check_choice, check_genes, check_paired
 from hdteach.core.families import Family, check_family
-from hdteach.core.likelihoods import Gaussian, gram
+from hdteach.core.likelihoods import Gaussian, Likelihood
 from hdteach.core.linalg import centre, eigenvalue_below
-from hdteach.core.newton import newton
+from hdteach.core.newton import Fit, LogPrior, newton
 
 VAGUE = 1e-3  # the shape and the scale of the inverse-gamma prior on a Gaussian variance
 LIGHT_RIDGE = 0.01  # on standardised genes; it only picks the signs and the starting point
+TINY = 1e-20  # stands in for a coefficient that has left b > 0, so that its logarithm exists
+COLLINEAR = 1e-10  # the least eigenvalue of the correlations of a model that can be fitted
+MOST_FOR_ALL_MODES = 12
 
 
 class Evidence(NamedTuple):
@@ -26,96 +32,119 @@ class Evidence(NamedTuple):
 
 
 def laplace(
-    outcome: Family,
-    Z: Array,
-    flat: int,
-    prior: Prior,
-    signs: Any = None,
-    guess: Any = 0.0,
-    blank: Any = False,
+    outcome: Family, Z: Array, flat: int, prior: Prior, signs: Any = None, guess: Any = 0.0
 ) -> Evidence:
-    """Z is models by n by k. Its first `flat` columns have a flat prior, and the rest `prior`.
+    """Laplace's approximation in one pattern of signs, which is the fit's unless it is given.
 
-    A non-local posterior has a mode for each pattern of signs. This takes the pattern of a ridge
-    fit, unless `signs` are given; a `guess` at the coefficients shortens that fit. A model with a
-    redundant column gets minus infinity. `blank` marks columns of zeros that only pad a model to k.
+    Z is models by n by d. Its first `flat` columns have a flat prior, and the rest `prior`.
     """
-    n, k = Z.shape[1:]
-    genes, G = np.arange(k) >= flat, gram(Z, np.full(n, 1 / n))
-    ridge = LIGHT_RIDGE * G.diagonal(axis1=1, axis2=2) * genes
-    rough = newton(outcome.likelihood, Z, ridge, guess, tol=0.05)
-    sign = np.where(genes & (rough.beta < 0), -1.0, 1.0) if signs is None else signs
-    # Turning the columns round makes every gene's coefficient positive.
-    Zs, start, unit = Z * sign[:, None, :], rough.beta * sign, np.ones((len(Z), 1))
-    if outcome.name == "gaussian":
-        unit = np.sqrt((2 * VAGUE - 2 * rough.value[:, None]) / n)  # an estimate of sigma
-    start = np.where(genes, np.hypot(np.maximum(start, 0) / unit, prior.mode / 2), start / unit)
-    start = np.where(blank, prior.mode, start)
+    is_gene = np.arange(Z.shape[2]) >= flat
 
-    if outcome.name == "gaussian":
-        value, mode = _with_unknown_variance(outcome.y, Zs, genes, prior, start, unit)
+    # 1. Choose the sign pattern, from a rough fit that starts at `guess`.
+    rough = rough_fit(outcome, Z, is_gene, guess)
+    if signs is None:
+        signs = np.where(is_gene & (rough.beta < 0), -1.0, 1.0)
+
+    # 2. Make every sign positive: reversing a column reverses its coefficient.
+    Z = Z * signs[:, None, :]
+    estimate = rough.beta * signs
+
+    # 3. Climb to the mode in the region where every gene's coefficient is positive.
+    if outcome.unknown_variance:
+        rss = outcome.deviance(rough.value)
+        evidence = with_unknown_variance(outcome.y, Z, is_gene, prior, estimate, rss)
     else:
-        value, mode = _at_mode(outcome.likelihood, Zs, _log_prior(prior, genes), start)
-    value -= np.sum(blank * _prior_alone(prior), axis=-1)
-    return Evidence(np.where(_redundant(G, blank), -np.inf, value), mode * sign)
+        psi = partial(log_prior, prior, is_gene)
+        start = away_from_zero(prior, is_gene, estimate)
+        evidence = at_mode(outcome.likelihood, Z, psi, start)
+
+    return Evidence(evidence.log_marginal, evidence.mode * signs)
 
 
-def _at_mode(likelihood: Any, Z: Array, log_prior: Any, start: Array) -> tuple[Array, Array]:
-    """log integral = log(likelihood * prior) at the mode + (k log(2 pi) - log det H) / 2."""
-    fit = newton(likelihood, Z, start=start, tol=1e-5, prior=log_prior)
-    sign, log_det = np.linalg.slogdet(fit.information)
-    value = fit.value + (Z.shape[2] * np.log(2 * np.pi) - log_det) / 2
-    return np.where(sign > 0, value, -np.inf), fit.beta
+def at_mode(likelihood: Likelihood, Z: Array, psi: LogPrior, start: Array) -> Evidence:
+    """The log of the integral of exp(g), where g = log-likelihood + log prior psi."""
+    d = Z.shape[2]
+    fit = newton(likelihood, Z, start=start, tol=1e-5, prior=psi)
+    # J is minus the Hessian of g at the mode
+    sign, log_det_J = np.linalg.slogdet(fit.information)
+    # log m = g(mode) + (d / 2) log(2 pi) - (1 / 2) log det J
+    log_m = fit.value + d / 2 * np.log(2 * np.pi) - log_det_J / 2
+    # If det J is not positive, the fit has not found a peak.
+    return Evidence(np.where(sign > 0, log_m, -np.inf), fit.beta)
 
 
-def _prior_alone(prior: Prior) -> float:
-    """What a blank column adds: the log of Laplace's approximation to the prior at one mode."""
-    value, _, second = prior.expand(np.array(prior.mode))
-    return float(value + np.log(2 * np.pi / -second) / 2)
+def with_unknown_variance(
+    y: Array, Z: Array, is_gene: Array, prior: Prior, estimate: Array, rss: Array
+) -> Evidence:
+    """The Gaussian integral, over theta = beta / sigma and rho = 1 / sigma.
 
-
-def _log_prior(prior: Prior, genes: Array) -> Any:
-    """The log prior of each coefficient and its two derivatives, confined to b > 0 if non-local."""
-
-    def expand(b: Array) -> Array:
-        terms = np.array(prior.expand(b if prior.local else np.maximum(b, 1e-20))) * genes
-        if not prior.local:
-            terms[0, (b <= 0) & genes] = -np.inf
-        return terms
-
-    return expand
-
-
-def _with_unknown_variance(
-    y: Array, Z: Array, genes: Array, prior: Prior, start: Array, sigma: Array
-) -> tuple[Array, Array]:
-    """Integrate over sigma too. The prior is on theta = beta / sigma.
-
-    With rho = 1 / sigma the log-likelihood is n log(rho) - |Z theta - rho y|^2 / 2, so -y is one
-    more column. The other powers of rho come from the prior of sigma^2 and the change of variables.
+    `estimate` and `rss` are the rough fit's coefficients and residual sum of squares.
     """
-    power, on_genes = (
-        len(y) - np.sum(~genes) + 2 * VAGUE - 1,
-        _log_prior(prior, np.r_[genes, False]),
-    )
+    n = len(y)
+    flat = np.count_nonzero(~is_gene)
+    N = n - flat - 1 + 2 * VAGUE
 
-    def log_prior(b: Array) -> Array:
-        terms, rho = on_genes(b), np.maximum(b[:, -1], 1e-100)
-        value = np.where(b[:, -1] > 0, power * np.log(rho) - VAGUE * rho**2, -np.inf)
-        terms[:, :, -1] = value, power / rho - 2 * VAGUE * rho, -power / rho**2 - 2 * VAGUE
-        return terms
+    # |Z theta - rho y|^2 is least squares with -y as one more column, and a response of zero.
+    minus_y = np.tile(-y[:, None], (len(Z), 1, 1))
+    design = np.concatenate([Z, minus_y], axis=2)
+    likelihood = Gaussian(np.zeros(n))
 
-    Z = np.concatenate([Z, np.broadcast_to(-y[:, None], (len(Z), len(y), 1))], axis=2)
-    value, mode = _at_mode(Gaussian(0 * y), Z, log_prior, np.hstack([start, 1 / sigma]))
-    constant = np.log(2) + VAGUE * np.log(VAGUE) - gammaln(VAGUE) - len(y) * np.log(2 * np.pi) / 2
-    return value + constant, mode[:, :-1] / mode[:, -1:]
+    def psi(coefficients: Array) -> Array:
+        theta, rho = coefficients[:, :-1], coefficients[:, -1:]
+        return np.concatenate([log_prior(prior, is_gene, theta), log_rho_factor(N, rho)], axis=2)
+
+    sigma = np.sqrt((rss[:, None] + 2 * VAGUE) / n)
+    start = np.hstack([away_from_zero(prior, is_gene, estimate / sigma), 1 / sigma])
+    log_integral, mode = at_mode(likelihood, design, psi, start)
+
+    # the factor in front of the integral: 2 eps^eps / (Gamma(eps) (2 pi)^(n / 2))
+    log_front = np.log(2) + VAGUE * np.log(VAGUE) - gammaln(VAGUE) - n / 2 * np.log(2 * np.pi)
+    theta, rho = mode[:, :-1], mode[:, -1:]
+    return Evidence(log_front + log_integral, theta / rho)
 
 
-def _redundant(G: Array, blank: Any) -> Array:
-    """From G = Z'Z / n, which models have a column, not blank, that the others can make."""
-    G = G + np.eye(G.shape[1]) * np.expand_dims(blank, -1)
-    size = np.sqrt(G.diagonal(axis1=1, axis2=2)) + 1e-100
-    return eigenvalue_below(G / (size[:, None] * size[..., None]), 1e-10)
+def rough_fit(outcome: Family, Z: Array, is_gene: Array, guess: Any) -> Fit:
+    """A few Newton steps, under a ridge penalty that does not depend on a gene's units."""
+    mean_square = np.einsum("mij,mij->mj", Z, Z) / Z.shape[1]
+    ridge = np.where(is_gene, LIGHT_RIDGE * mean_square, 0.0)
+    return newton(outcome.likelihood, Z, ridge, guess, tol=0.05)
+
+
+def away_from_zero(prior: Prior, is_gene: Array, estimate: Array) -> Array:
+    """A start that is at least half the prior's mode for each gene, and near a large estimate.
+
+    An estimate of exactly zero, as for a column of zeros, starts at the prior's mode itself.
+    """
+    moved = np.hypot(np.maximum(estimate, 0), prior.mode / 2)
+    start = np.where(estimate == 0, prior.mode, moved)
+    return np.where(is_gene, start, estimate)
+
+
+def log_prior(prior: Prior, is_gene: Array, b: Array) -> Array:
+    """Each coefficient's log prior and two derivatives. A non-local prior is confined to b > 0."""
+    if prior.local:
+        value, first, second = prior.expand(b)
+    else:
+        value, first, second = prior.expand(np.maximum(b, TINY))
+        value = np.where(b > 0, value, -np.inf)
+    return np.where(is_gene, [value, first, second], 0.0)  # a flat prior adds nothing
+
+
+def log_rho_factor(N: float, rho: Array) -> Array:
+    """The log of rho^N exp(-eps rho^2) and its two derivatives, confined to rho > 0."""
+    positive = rho > 0
+    rho = np.maximum(rho, TINY)
+    value = np.where(positive, N * np.log(rho) - VAGUE * rho**2, -np.inf)
+    first = N / rho - 2 * VAGUE * rho
+    second = -N / rho**2 - 2 * VAGUE
+    return np.array([value, first, second])
+
+
+def is_redundant(G: Array) -> Array:
+    """From G = Z'Z, which models have a column that is zero or a combination of the others."""
+    length = np.sqrt(G.diagonal(axis1=1, axis2=2))
+    length = np.where(length > 0, length, 1.0)
+    return eigenvalue_below(G / (length[:, :, None] * length[:, None, :]), COLLINEAR)
 
 
 def log_marginal(
@@ -130,15 +159,16 @@ def log_marginal(
 
     It approximates :math:`\log \int e^{\ell(\beta)} \prod_j \pi(\beta_j) \, d\beta`. X is taken as
     given, not scaled, and may have no columns. The intercept has a flat prior of density 1. For a
-    Gaussian outcome :math:`\tau` is multiplied by :math:`\sigma^2`, which is inverse-gamma(0.001,
-    0.001). The result is minus infinity if a column is constant or a combination of the others. See
-    :ref:`chapter 12 <ch-marginal>`.
+    Gaussian outcome :math:`\tau` is multiplied by :math:`\sigma^2`, which is inverse-gamma with
+    shape 0.001 and scale 0.001 times the variance of y, so that a Bayes factor does not depend on
+    the units of y. The result is minus infinity if a column is constant or a combination of the
+    others. See :ref:`chapter 12 <ch-marginal>`.
 
     Parameters
     ----------
     X, y
         The model's genes, samples by genes, and the outcome.
-    family : {"gaussian", "logistic", "cox"}, optional
+    family : {"gaussian", "logistic", "poisson", "cox"}, optional
         As in `penalized_path`.
     prior : PiMOM, PMOM, PeMOM or NormalPrior
         Required, with its tau given.
@@ -163,17 +193,23 @@ def log_marginal(
     True
     """
     check_choice("modes", modes, ["one", "all"])
-    empty = np.ndim(X) == 2 and not np.shape(X)[1]
-    values = np.empty(np.shape(X)) if empty else check_genes(X)
-    check_paired(X, y, values.shape)
-    outcome, prior, k = check_family(y, family, ties), check_prior(prior), values.shape[1]
-    if k >= len(values) - 1 or (modes == "all" and k > 12):
-        raise ValueError(f"{k} columns are too many for {len(values)} samples and modes={modes!r}.")
-    if outcome.name == "gaussian":  # the flat intercept absorbs any centring
-        outcome = replace(outcome, y=outcome.y - outcome.y.mean())
-    Z, flat = np.hstack([outcome.intercept, centre(values)[0]]), outcome.intercept.shape[1]
-    if modes == "one" or prior.local:
-        return float(laplace(outcome, Z[None], flat, prior).log_marginal[0])
-    signs = np.array([(1,) * flat + pattern for pattern in product([1.0, -1.0], repeat=k)])
-    each = laplace(outcome, np.broadcast_to(Z, (len(signs), *Z.shape)), flat, prior, signs)
-    return float(logsumexp(each.log_marginal))
+    prior = check_prior(prior)
+    has_no_columns = np.ndim(X) == 2 and np.shape(X)[1] == 0
+    genes = np.empty(np.shape(X)) if has_no_columns else check_genes(X)
+    check_paired(X, y, genes.shape)
+    outcome, _, scale = check_family(y, family, ties).standardised()
+    n, k = genes.shape
+    if k >= n - 1 or (modes == "all" and k > MOST_FOR_ALL_MODES):
+        raise ValueError(f"{k} columns are too many for {n} samples and modes={modes!r}.")
+
+    flat = outcome.intercept.shape[1]
+    Z = np.hstack([outcome.intercept, centre(genes)[0]])[None]  # a batch of one model
+    if is_redundant(Z.mT @ Z)[0]:
+        return -np.inf
+    signs = None
+    if modes == "all" and not prior.local:
+        signs = np.array([(1.0,) * flat + xi for xi in product([1.0, -1.0], repeat=k)])
+        Z = np.broadcast_to(Z, (len(signs), n, flat + k))
+    log_m = logsumexp(laplace(outcome, Z, flat, prior, signs).log_marginal)
+    # Back to the units of y: a density of n values, less one for the flat prior of the intercept.
+    return float(log_m - (n - flat) * np.log(scale))

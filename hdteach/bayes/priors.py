@@ -9,6 +9,8 @@ from scipy.special import chdtr, gammaincc, gammaln, ndtr
 
 from hdteach.core.checks import Array, check_range
 
+NEAR_ZERO = 1e-60  # stands in for b = 0, where a non-local prior's logarithm is not finite
+
 
 @dataclass(frozen=True)
 class Prior:
@@ -25,26 +27,28 @@ class Prior:
             if name != "tau" or value is not None:
                 check_range(name, value, 0, np.inf, "()")
 
+    # What every prior defines
+
     def expand(self, b: Array) -> tuple[Array, Array, Array]:
         """The log density at b > 0, with its first and second derivatives."""
         raise NotImplementedError
 
-    def _inside(self, x: Array) -> Array:
+    def _probability_within(self, x: Array) -> Array:
         """P(|b| <= x)."""
         raise NotImplementedError
 
-    def _mode(self) -> float:
+    def _positive_mode(self) -> float:
         raise NotImplementedError
 
-    def _size(self, b: Any) -> Array:
-        if self.tau is None:
-            raise ValueError(f"{self!r} needs a value of tau.")
-        return np.maximum(np.abs(np.asarray(b, dtype=float)), 1e-60)
+    # What follows from those
 
     def logpdf(self, b: Any) -> Array:
         """The log density."""
-        value = self.expand(self._size(b))[0]
-        return np.where(np.equal(b, 0) & (not self.local), -np.inf, value)[()]
+        self._require_tau()
+        value, _, _ = self.expand(_magnitude(b))
+        if self.local:
+            return value
+        return np.where(np.equal(b, 0), -np.inf, value)[()]  # [()] unwraps a single number
 
     def pdf(self, b: Any) -> Array:
         """The density."""
@@ -52,26 +56,37 @@ class Prior:
 
     def cdf(self, b: Any) -> Array:
         """The distribution function."""
-        return (1 + np.sign(b) * self._inside(self._size(b))) / 2
+        self._require_tau()
+        return (1 + np.sign(b) * self._probability_within(_magnitude(b))) / 2
 
     @property
     def mode(self) -> float:
         """The most probable size of an effect."""
-        self._size(0)
-        return float(self._mode())
+        self._require_tau()
+        return float(self._positive_mode())
 
     @property
     def median(self) -> float:
         """The median size of an effect."""
+        self._require_tau()
         unit = replace(self, tau=1.0)
-        self._size(0)
-        return float(
-            np.sqrt(self.tau) * brentq(lambda x: unit.cdf(x) - 0.75, 1e-9, 1e30, maxiter=999)
-        )
+        unit_median = brentq(lambda x: unit.cdf(x) - 0.75, 1e-9, 1e30, maxiter=999)
+        return float(np.sqrt(self.tau) * unit_median)
 
     def matched(self, other: "Prior") -> Self:
         """This prior, with tau set so that its median effect size is the other's."""
-        return replace(self, tau=(other.median / replace(self, tau=1.0).median) ** 2)
+        unit_median = replace(self, tau=1.0).median
+        # median = sqrt(tau) * unit_median, solved for tau
+        tau = (other.median / unit_median) ** 2
+        return replace(self, tau=tau)
+
+    def _require_tau(self) -> None:
+        if self.tau is None:
+            raise ValueError(f"{self!r} needs a value of tau.")
+
+
+def _magnitude(b: Any) -> Array:
+    return np.maximum(np.abs(np.asarray(b, dtype=float)), NEAR_ZERO)
 
 
 @dataclass(frozen=True)
@@ -91,14 +106,20 @@ class PiMOM(Prior):
     r: float = 1
 
     def expand(self, b: Array) -> tuple[Array, Array, Array]:
+        """The log density at b > 0, with its first and second derivatives."""
         tau, r = self.tau, self.r
-        value = r / 2 * np.log(tau) - gammaln(r / 2) - (r + 1) * np.log(b) - tau / b**2
-        return value, (2 * tau / b**2 - (r + 1)) / b, ((r + 1) - 6 * tau / b**2) / b**2
+        log_constant = r / 2 * np.log(tau) - gammaln(r / 2)
+        u = tau / b**2
+        value = log_constant - (r + 1) * np.log(b) - u
+        first = (2 * u - (r + 1)) / b
+        second = ((r + 1) - 6 * u) / b**2
+        return value, first, second
 
-    def _inside(self, x: Array) -> Array:
-        return gammaincc(self.r / 2, self.tau / x**2)  # tau / b^2 has a gamma distribution
+    def _probability_within(self, x: Array) -> Array:
+        """P(|b| <= x) = P(u >= tau / x^2), where u = tau / b^2 is gamma with shape r / 2."""
+        return gammaincc(self.r / 2, self.tau / x**2)
 
-    def _mode(self) -> float:
+    def _positive_mode(self) -> float:
         return np.sqrt(2 * self.tau / (self.r + 1))
 
 
@@ -118,12 +139,14 @@ class NormalPrior(Prior):
 
     def expand(self, b: Array) -> tuple[Array, Array, Array]:
         value = -(np.log(2 * np.pi * self.tau) + b**2 / self.tau) / 2
-        return value, -b / self.tau, np.full_like(b, -1 / self.tau)
+        first = -b / self.tau
+        second = np.full_like(b, -1 / self.tau)
+        return value, first, second
 
-    def _inside(self, x: Array) -> Array:
+    def _probability_within(self, x: Array) -> Array:
         return chdtr(1, x**2 / self.tau)
 
-    def _mode(self) -> float:
+    def _positive_mode(self) -> float:
         return 0.0
 
 
@@ -143,14 +166,19 @@ class PMOM(Prior):
     r: float = 1
 
     def expand(self, b: Array) -> tuple[Array, Array, Array]:
-        r, (value, first, second) = self.r, NormalPrior(self.tau).expand(b)
-        moment = r * np.log(2 * self.tau) + gammaln(r + 0.5) - gammaln(0.5)  # log E b^(2r)
-        return value + 2 * r * np.log(b) - moment, first + 2 * r / b, second - 2 * r / b**2
+        # the normal density, times b^(2r) / E b^(2r)
+        r = self.r
+        log_moment = r * np.log(2 * self.tau) + gammaln(r + 0.5) - gammaln(0.5)
+        value, first, second = NormalPrior(self.tau).expand(b)
+        value = value + 2 * r * np.log(b) - log_moment
+        first = first + 2 * r / b
+        second = second - 2 * r / b**2
+        return value, first, second
 
-    def _inside(self, x: Array) -> Array:
+    def _probability_within(self, x: Array) -> Array:
         return chdtr(2 * self.r + 1, x**2 / self.tau)
 
-    def _mode(self) -> float:
+    def _positive_mode(self) -> float:
         return np.sqrt(2 * self.r * self.tau)
 
 
@@ -168,14 +196,20 @@ class PeMOM(Prior):
     """
 
     def expand(self, b: Array) -> tuple[Array, Array, Array]:
-        hole, (value, first, second) = self.tau / b**2, NormalPrior(self.tau).expand(b)
-        return value + np.sqrt(2) - hole, first + 2 * hole / b, second - 6 * hole / b**2
+        # the normal density, times exp(sqrt(2) - u)
+        u = self.tau / b**2
+        value, first, second = NormalPrior(self.tau).expand(b)
+        value = value + np.sqrt(2) - u
+        first = first + 2 * u / b
+        second = second - 6 * u / b**2
+        return value, first, second
 
-    def _inside(self, x: Array) -> Array:
-        u, a = x / np.sqrt(self.tau), np.sqrt(2)
-        return ndtr(u - a / u) - np.exp(2 * a) * ndtr(-u - a / u)
+    def _probability_within(self, x: Array) -> Array:
+        z = x / np.sqrt(self.tau)
+        a = np.sqrt(2)
+        return ndtr(z - a / z) - np.exp(2 * a) * ndtr(-z - a / z)
 
-    def _mode(self) -> float:
+    def _positive_mode(self) -> float:
         return 2**0.25 * np.sqrt(self.tau)
 
 

@@ -12,13 +12,16 @@ from hdteach.core.families import Family
 from hdteach.core.newton import newton
 
 NULL_FITS = 50  # of each size
+DIVERGED = 7  # a standardised slope beyond this is on its way to infinity
+FEWEST_SLOPES = 10
 
 
 def overlap(prior: Prior, sd: float) -> float:
     """The area shared by the prior and N(0, sd^2), the distribution of a null gene's estimate."""
     b = np.linspace(0, 10 * sd, 4001)
     null = np.exp(-((b / sd) ** 2) / 2) / (sd * np.sqrt(2 * np.pi))
-    return float(2 * np.trapezoid(np.minimum(prior.pdf(b), null), b))
+    shared = np.minimum(prior.pdf(b), null)
+    return float(2 * np.trapezoid(shared, b))  # both are symmetric, so b < 0 adds as much again
 
 
 def overlap_tau(sd: float, p: int, r: float = 1) -> float:
@@ -35,44 +38,56 @@ def overlap_tau(sd: float, p: int, r: float = 1) -> float:
     17.0
     """
     check_range("sd", sd, 0, np.inf, "()")
-    target = max(check_count("p", p), 4) ** -0.5
-    # The overlap also vanishes as tau goes to 0, so search from near its peak: a mode of sd / 2.
-    low = (r + 1) / 8
-    if overlap(PiMOM(low, r), 1.0) < target:
-        return low * sd**2
-    return float(brentq(lambda tau: overlap(PiMOM(tau, r), 1.0) - target, low, 1e3 * low) * sd**2)
+    target = 1 / np.sqrt(max(check_count("p", p), 4))
+
+    def excess(c: float) -> float:
+        """By how much the overlap exceeds the target, when sd = 1 and tau = c."""
+        return overlap(PiMOM(c, r), 1.0) - target
+
+    # The overlap is near its peak when the prior's mode is sd / 2, and falls from there.
+    peak = (r + 1) / 8
+    if excess(peak) < 0:  # even the peak is below the target
+        return peak * sd**2
+    c = brentq(excess, peak, 1000 * peak)
+    return float(c * sd**2)
 
 
 def typical_size(n: int, p: int) -> int:
     """ceil(log p), or if smaller, the first k at which the models outnumber the 2^n labellings."""
     k = np.arange(1, max(int(np.ceil(np.log(p))), 1) + 1)
-    many = gammaln(p + 1) - gammaln(k + 1) - gammaln(p - k + 1) >= n * np.log(2)
-    return int(k[many].min(initial=k[-1]))
+    log_models = gammaln(p + 1) - gammaln(k + 1) - gammaln(p - k + 1)
+    return int(k[log_models >= n * np.log(2)].min(initial=k[-1]))
 
 
 def null_sd(X: Array, outcome: Family, rng: np.random.Generator) -> float:
-    """The spread of maximum likelihood slopes in small random models of a shuffled outcome.
+    """The spread of maximum likelihood slopes in small random models of shuffled genes.
 
-    X is standardised, and so is a Gaussian outcome. Fits that diverge are left out.
+    X is standardised, and so is a Gaussian outcome.
     """
-    n, slopes, varying = len(X), [], np.flatnonzero(X.any(axis=0))
-    for k in range(1, min(typical_size(n, X.shape[1]), len(varying)) + 1):
-        genes = np.array([rng.choice(varying, k, replace=False) for _ in range(NULL_FITS)])
-        rows = rng.permuted(np.tile(np.arange(n), (NULL_FITS, 1)), axis=1)  # shuffles X instead
-        ones = np.broadcast_to(outcome.intercept, (NULL_FITS, *outcome.intercept.shape))
-        Z = np.concatenate([ones, X[rows[:, :, None], genes[:, None, :]]], axis=2)
-        fit = newton(outcome.likelihood, Z, tol=1e-3)
-        slopes.append(fit.beta[fit.converged & (np.abs(fit.beta).max(axis=1) <= 7), -k:].ravel())
-    if sum(map(len, slopes)) < 10:
+    n, p = X.shape
+    varying = np.flatnonzero(X.any(axis=0))
+    largest = min(typical_size(n, p), len(varying))
+    slopes: list[float] = []
+    for k in range(1, largest + 1):
+        models = [rng.choice(varying, k, replace=False) for _ in range(NULL_FITS)]
+        # Shuffling the rows breaks any link between a model's genes and the outcome.
+        shuffled = [rng.permutation(X[:, genes]) for genes in models]
+        Z = np.array([np.hstack([outcome.intercept, genes]) for genes in shuffled])
+        fits = newton(outcome.likelihood, Z, tol=1e-3)
+        for beta in fits.beta[fits.converged]:
+            if np.abs(beta[-k:]).max() <= DIVERGED:
+                slopes.extend(beta[-k:])  # all but the intercept
+    if len(slopes) < FEWEST_SLOPES:
         raise ValueError("Too few samples or varying genes to choose tau; give the prior a tau.")
-    return float(np.sqrt(np.mean(np.concatenate(slopes) ** 2)))
+    return float(np.sqrt(np.mean(np.square(slopes))))
 
 
 def with_tau(prior: Prior, X: Array, outcome: Family, rng: np.random.Generator) -> Prior:
     """The prior, with a missing tau filled in. Other shapes match piMOM's median effect size."""
     if prior.tau is not None:
         return prior
-    sd, p = null_sd(X, outcome, rng), X.shape[1]
+    sd = null_sd(X, outcome, rng)
+    p = X.shape[1]
     if isinstance(prior, PiMOM):
         return replace(prior, tau=overlap_tau(sd, p, prior.r))
     return prior.matched(PiMOM(overlap_tau(sd, p)))

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 from scipy import stats
-from scipy.special import gammaln, logit, logsumexp
+from scipy.special import gammaln, logsumexp
 
 from hdteach.bayes.laplace import VAGUE, laplace
 from hdteach.bayes.priors import NormalPrior, PiMOM, Prior
@@ -28,12 +28,12 @@ STRATA = [(0, 6, 1), (6, 54, 6), (54, 246, 24), (246, 995, 107)]  # first rank, 
 def log_integrand(x: Array, outcome: Family, prior: Prior, b: Array = SLOPES) -> Array:
     """log(likelihood * prior) at each slope of one centred gene, with the rest integrated out."""
     n, y, eta = len(x), outcome.y, np.outer(b, x)
-    if outcome.name == "cox":
+    if not outcome.intercept.size:
         return outcome.likelihood(eta).value + prior.logpdf(b)
-    if outcome.name == "logistic":
-        step = np.sqrt((1 + b**2 / 2) / (n * y.var())) / 2  # about half a standard error
+    if not outcome.unknown_variance:
+        step = np.sqrt((1 + b**2 / 2) / (n * y.var())) / 2  # half a logistic standard error
         each = [
-            outcome.likelihood(eta + (logit(y.mean()) + i * step)[:, None]).value
+            outcome.likelihood(eta + (outcome.null_intercept + i * step)[:, None]).value
             for i in range(-12, 13)
         ]
         return logsumexp(each, axis=0) + np.log(step) + prior.logpdf(b)
@@ -41,7 +41,7 @@ def log_integrand(x: Array, outcome: Family, prior: Prior, b: Array = SLOPES) ->
     y, v = y - y.mean(), y.var() * np.exp(np.linspace(-5, 5, 251))[:, None]
     squares = y @ y / v - 2 * b * (x @ y) / np.sqrt(v) + b**2 * (x @ x)
     loglik = -((n - 1) * np.log(2 * np.pi * v) + np.log(n) + squares) / 2
-    weight = stats.invgamma.logpdf(v, VAGUE, scale=VAGUE) + np.log(0.04 * v)
+    weight = stats.invgamma.logpdf(v, VAGUE, scale=VAGUE * y.var()) + np.log(0.04 * v)
     return logsumexp(loglik + weight, axis=0) + prior.logpdf(b)
 
 
@@ -186,7 +186,9 @@ def one_step_counts(n: int, scale: float) -> dict[tuple[str, str], Array]:
     true = np.array([(2 * y - 1)[:, None] * Z for y, Z, *_ in parts])
     more = np.concatenate([(2 * y - 1)[:, None] * with_each(Z, G) for y, Z, G, _ in parts])
     less = np.concatenate([np.delete(true, j + 1, axis=2) for j in range(ACTIVE)])
-    more, less = (np.ascontiguousarray(Z.mT).mT for Z in (more, less))  # as in `Posterior.design`
+    more, less = (
+        np.ascontiguousarray(Z.mT).mT for Z in (more, less)
+    )  # samples adjacent, for speed
     steps = -np.diff(log_model_prior(np.arange(ACTIVE - 1, ACTIVE + 2), GENES))
     counts = {}
     for name, prior in coefficient_priors(n, scale).items():

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy.special import gammaln, log_expit, logsumexp, softmax
-from scipy.stats import invgamma, norm
+from scipy.stats import invgamma, norm, poisson
 
 import hdteach as hd
 from hdteach.bayes.laplace import laplace
@@ -62,10 +62,16 @@ def quadrature(x, y, family, prior):
         a = np.linspace(-1.5, 1.5, 41)
         loglik = log_expit((2 * y - 1) * (a[:, None, None] + np.outer(b, x))).sum(axis=-1)
         return logsumexp(loglik + prior.logpdf(b)) + log_db + np.log(a[1] - a[0])
+    if family == "poisson":
+        a = np.log(y.mean()) + np.linspace(-1, 0.4, 57)
+        eta = a[:, None, None] + np.outer(b, x - x.mean())
+        loglik = (y * eta - np.exp(eta)).sum(axis=-1) + np.sum(poisson.logpmf(y, 1) + 1)
+        return logsumexp(loglik + prior.logpdf(b)) + log_db + np.log(a[1] - a[0])
     v, n = np.linspace(0.4, 2.5, 150)[:, None], len(y)  # the flat intercept integrates exactly
     rss = n * np.var(y - np.outer(b, x), axis=1)
     loglik = -(n - 1) / 2 * np.log(2 * np.pi * v) - np.log(n) / 2 - rss / (2 * v)
-    log_prior = prior.logpdf(b / np.sqrt(v)) - np.log(v) / 2 + invgamma.logpdf(v, 1e-3, scale=1e-3)
+    log_prior = prior.logpdf(b / np.sqrt(v)) - np.log(v) / 2
+    log_prior += invgamma.logpdf(v, 1e-3, scale=1e-3 * np.var(y))
     return logsumexp(loglik + log_prior) + log_db + np.log(v[1, 0] - v[0, 0])
 
 
@@ -82,12 +88,33 @@ def test_laplace_is_close_to_quadrature(family, prior, effect):
     assert one == pytest.approx(both, abs=1e-3) or not effect
 
 
+@pytest.mark.parametrize("prior", PRIORS, ids=repr)
+@pytest.mark.parametrize("effect", [0.0, 0.7])
+def test_laplace_is_close_to_quadrature_for_counts(prior, effect):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=100)
+    y = rng.poisson(np.exp(0.5 + effect * x))
+    ours = hd.log_marginal(x[:, None], y, "poisson", prior, "all")
+    tolerance = 0.05 if effect == 0 and not prior.local else 0.02
+    assert ours == pytest.approx(quadrature(x, y, "poisson", prior), abs=tolerance)
+
+
+@pytest.mark.parametrize(("unit", "origin"), [(1e-6, 0), (1e8, 0), (1, 1e8)])
+def test_a_change_of_units_in_y_only_rescales_the_density(unit, origin):
+    data = hd.simulate.sparse(100, 6, family="gaussian", random_state=0)
+    for X in data.X, data.X.iloc[:, :0]:
+        plain = hd.log_marginal(X, data.y, prior=PRIORS[0])
+        moved = hd.log_marginal(X, origin + unit * data.y, prior=PRIORS[0])
+        assert moved == pytest.approx(plain - 99 * np.log(unit), abs=1e-5)
+
+
 def test_the_gaussian_normal_case_matches_its_closed_form():
     data = hd.simulate.sparse(100, 5, family="gaussian", random_state=0)
     X, y, n = (data.X - data.X.mean()).to_numpy(), (data.y - data.y.mean()).to_numpy(), 100
     V, a = np.eye(n) + 2.0 * X @ X.T, 1e-3 + (n - 1) / 2
-    exact = gammaln(a) - a * np.log(1e-3 + y @ np.linalg.solve(V, y) / 2) - gammaln(1e-3)
-    exact += 1e-3 * np.log(1e-3) - (np.linalg.slogdet(V)[1] + np.log(n)) / 2
+    scale = 1e-3 * y.var()
+    exact = gammaln(a) - a * np.log(scale + y @ np.linalg.solve(V, y) / 2) - gammaln(1e-3)
+    exact += 1e-3 * np.log(scale) - (np.linalg.slogdet(V)[1] + np.log(n)) / 2
     exact += (n - 1) * norm.logpdf(0)
     ours = hd.log_marginal(data.X + 50, data.y + 1e4, prior=hd.NormalPrior(2.0))
     assert ours == pytest.approx(exact, abs=1 / n)

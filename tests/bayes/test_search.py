@@ -7,7 +7,7 @@ from sklearn.model_selection import KFold
 from sklearn.pipeline import make_pipeline
 
 import hdteach as hd
-from hdteach.bayes.search import birth_death
+from hdteach.bayes.search import birth_death, s5_step
 
 each_family = pytest.mark.parametrize("family", ["gaussian", "logistic", "cox"])
 
@@ -135,8 +135,19 @@ def test_a_score_does_not_depend_on_where_its_fit_started():
     data = hd.datasets.load_dlbcl("class")  # its large models come close to separating the classes
     X, y = hd.TFilter(150).fit_transform(data.X[:230], data.y[:230]), data.y[:230]
     model = hd.NonLocal(prior=hd.PiMOM(0.24))
-    warm, cold = (model._posterior(*model._learn(X, y), None) for _ in range(2))
+    warm, cold = (model._set_up(X, y, None, None)[-1].posterior for _ in range(2))
     list(birth_death(warm, 1, np.random.default_rng(0)))
     models = list(warm.scores)[::3]
     assert max(map(len, models)) > 12
     assert_allclose(warm(models), cold(models), rtol=0, atol=1e-3)
+
+
+def test_a_step_of_s5_follows_its_three_draws():
+    additions, deletions, h = {(0, 1): 1.0, (0, 2): 0.0, (0, 3): -np.inf}, {(): 0.5}, 0.7
+    rng = np.random.default_rng(0)
+    steps = pd.Series([s5_step((0,), additions, deletions, h, rng) for _ in range(10_000)])
+    first, second = expit(h), expit(-h)  # the chances of the two possible additions
+    wanted = {(0, 1): first * expit(h * 0.5), (0, 2): second * expit(-h * 0.5)}
+    wanted[()] = 1 - sum(wanted.values())
+    assert steps.value_counts(normalize=True).to_dict() == pytest.approx(wanted, abs=0.02)
+    assert s5_step((), {(3,): -np.inf}, {}, h, rng) == ()
