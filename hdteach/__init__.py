@@ -1,10 +1,14 @@
 """High-dimensional biostatistics from scratch: the package that the hdteach course derives."""
 
+from importlib.metadata import version
+
+from hdteach import practice
 from hdteach.bayes.estimator import NonLocal
 from hdteach.bayes.laplace import log_marginal
 from hdteach.bayes.priors import PMOM, NormalPrior, PeMOM, PiMOM
 from hdteach.bayes.scale import overlap_tau
 from hdteach.bayes.space import log_model_prior
+from hdteach.classify.calibrated import Calibrated
 from hdteach.classify.discriminant import LDA, QDA
 from hdteach.classify.logistic import Logistic
 from hdteach.classify.roc import auc, roc_curve
@@ -36,6 +40,8 @@ from hdteach.survival.metrics import brier_score, calibration_slope, concordance
 from hdteach.survival.ridge import RidgeCox
 from hdteach.survival.tuned import NullModelWarning
 
+__version__ = version("hdteach")
+
 __all__ = [
     "ISIS",
     "LDA",
@@ -44,6 +50,7 @@ __all__ = [
     "PMOM",
     "QDA",
     "CRKnockoff",
+    "Calibrated",
     "Consensus",
     "CoxPH",
     "Dataset",
@@ -87,6 +94,7 @@ __all__ = [
     "nelson_aalen",
     "overlap_tau",
     "penalized_path",
+    "practice",
     "read_annotation",
     "read_dataset",
     "read_geo",

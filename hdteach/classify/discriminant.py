@@ -1,16 +1,25 @@
 """Linear and quadratic discriminant analysis: the Bayes rule for Gaussian classes."""
 
-import warnings
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
-from hdteach.classify.base import ProbabilisticClassifier
-from hdteach.core.checks import Array, check_range, listing
+from hdteach.classify.base import (
+    ProbabilisticClassifier,
+    can_be_tuned,
+    check_setting,
+    contrast,
+    is_ample,
+)
+from hdteach.classify.platt import log_loss, platt
+from hdteach.core.checks import Array, listing, warn
+from hdteach.core.folds import class_folds
 from hdteach.core.linalg import centre, spread, thin_svd
+from hdteach.core.tuning import best_row, tune
 
 TINY = 1e-12  # the least variance allowed, on the scale where a gene has variance 1
+SHRINKAGES = np.array([1, 0.9, 0.7, 0.5, 0.3, 0.1, 0.01])
 
 
 def class_means(X: Array, codes: Array) -> Array:
@@ -19,66 +28,62 @@ def class_means(X: Array, codes: Array) -> Array:
     return Y.T @ X / Y.sum(axis=0)[:, None]
 
 
-def whitener(S: Array) -> tuple[Array, float]:
-    """A matrix A with A A' = inverse(S), and log det S. A variance of zero counts as TINY."""
-    variances, axes = np.linalg.eigh(S)
-    variances = np.maximum(variances, TINY)
-    return axes / np.sqrt(variances), float(np.log(variances).sum())
+def coordinates(X: Array, codes: Array) -> tuple[Array, Array, Array]:
+    """The samples' coordinates Z = (X - mean) B, in which diag(S) becomes the identity matrix.
 
-
-def lda_rule(X: Array, codes: Array, shrinkage: float) -> tuple[Array, Array]:
-    """Slopes and intercepts of the scores x' S^-1 m_k - m_k' S^-1 m_k / 2. Rescales centred X."""
-    n, K = len(X), codes.max() + 1
-    variance = ((X - class_means(X, codes)[codes]) ** 2).sum(axis=0) / (n - K)
-    sd = np.sqrt(np.maximum(variance, TINY * spread(X) ** 2))
-    X /= sd
-    U, d, B = thin_svd(X)  # work in the span of the samples, so that nothing is p by p
-    M = class_means(U * d, codes)
-    R = U * d - M[codes]  # residuals about the class means
-    S = (1 - shrinkage) * R.T @ R / (n - K) + shrinkage * np.eye(len(d))
-    A = whitener(S)[0]  # x -> A'x turns Mahalanobis distance into Euclidean distance
-    centres = M @ A
-    return centres @ A.T @ B.T / sd, -(centres**2).sum(axis=1) / 2
-
-
-class LDA(ProbabilisticClassifier):
-    r"""Linear discriminant analysis (:ref:`chapter 2 <ch-classifiers>`).
-
-    Picks the class with the largest
-    :math:`x^\top S^{-1} m_k - \tfrac12 m_k^\top S^{-1} m_k + \log \pi_k`, where :math:`S` is the
-    pooled covariance with divisor :math:`n - K`. The :math:`K` classes have sample means
-    :math:`m_k` and prior probabilities :math:`\pi_k`.
-
-    Parameters
-    ----------
-    priors : array-like, dict or Series, optional
-        Class probabilities, by label or in sorted label order. By default, the training shares.
-    shrinkage : float or None
-        Uses :math:`(1 - \gamma) S + \gamma \operatorname{diag}(S)`. 0 is classical LDA, 1 is
-        diagonal LDA, and None tunes :math:`\gamma`. Classical LDA needs :math:`p \le n - K`.
-    cv, random_state
-        The folds used for tuning.
-
-    Attributes
-    ----------
-    coef_, intercept_ : arrays
-        The scores, classes by genes. Two classes have one row: the log odds of the second.
-    classes_, priors_, means_ : arrays
-        The sorted labels, their probabilities, and their means, classes by genes.
-    shrinkage_ : float
-        The value used.
-
-    Examples
-    --------
-    >>> LDA().fit([[0.0], [1.0], [4.0], [5.0]], ["a", "a", "b", "b"]).predict([[3.0]]).tolist()
-    ['b']
+    There are fewer than n coordinates, so that nothing is p by p. Constant and duplicated genes
+    add none.
     """
+    Xc, mean = centre(X)
+    residuals = Xc - class_means(Xc, codes)[codes]
+    variance = np.einsum("ij,ij->j", residuals, residuals) / (len(X) - codes.max() - 1)
+    del residuals  # it is as large as X
+    sd = np.sqrt(np.maximum(variance, TINY * spread(Xc) ** 2))
+    Xc /= sd
+    U, d, V = thin_svd(Xc)
+    return U * d, mean, V / sd[:, None]
+
+
+def shrunk_covariance(R: Array, df: int, gamma: Any) -> tuple[Array, Array]:
+    """The eigenvalues and eigenvectors of (1 - gamma) S + gamma I, where S = R'R / df."""
+    variances, axes = np.linalg.eigh(R.T @ R / df)
+    variances = (1 - gamma) * variances + gamma
+    return np.maximum(variances, TINY), axes
+
+
+def lda_rule(Z: Array, codes: Array, gamma: Any) -> tuple[Array, Array]:
+    """The slopes and intercept of each class's score, z' S^-1 m_k - m_k' S^-1 m_k / 2."""
+    n = len(Z)
+    M = class_means(Z, codes)  # row k is m_k
+    K = len(M)
+    residuals = Z - M[codes]
+    variances, axes = shrunk_covariance(residuals, n - K, gamma)
+    # S^-1 m_k, where S^-1 = axes diag(1 / variances) axes'
+    slopes = (M @ axes / variances) @ axes.T
+    # - m_k' S^-1 m_k / 2
+    intercepts = -np.sum(slopes * M, axis=-1) / 2
+    return slopes, intercepts
+
+
+def qda_scores(Z: Array, codes: Array, gamma: Any, new: Array) -> Array:
+    """Each new sample's scores, - log det S_k / 2 - (z - m_k)' S_k^-1 (z - m_k) / 2."""
+    scores = []
+    for k, m in enumerate(class_means(Z, codes)):
+        residuals = Z[codes == k] - m
+        variances, axes = shrunk_covariance(residuals, len(residuals) - 1, gamma)
+        squares = ((new - m) @ axes) ** 2 / variances
+        scores.append(-np.sum(np.log(variances) + squares, axis=-1) / 2)
+    return np.stack(scores, axis=-1)
+
+
+class Discriminant(ProbabilisticClassifier):
+    """What LDA and QDA share: the priors, the choice of shrinkage, and the calibration."""
 
     def __init__(
         self,
         priors: Any = None,
-        shrinkage: float | None = 0.0,
-        cv: int = 10,
+        shrinkage: float | str | None = "auto",
+        cv: Any = 5,
         random_state: Any = 0,
     ) -> None:
         self.priors = priors
@@ -86,51 +91,154 @@ class LDA(ProbabilisticClassifier):
         self.cv = cv
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Estimate the class means and the pooled covariance."""
-        X, codes = self._learn(X, y)
-        (n, p), K = X.shape, len(self.classes_)
-        if n == K:
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Estimate the class means and covariances. `groups` holds each sample's patient."""
+        gamma = check_setting("shrinkage", self.shrinkage, 0, 1)
+        X, codes, groups = self._learn(X, y, groups)
+        if len(X) == len(self.levels_):
             raise ValueError("Every class has one sample, so no variance can be estimated.")
-        self.priors_ = _priors(self.priors, self.classes_, codes)
-        if self.shrinkage is None:
-            grid = [1, 0.9, 0.7, 0.5, 0.3, 0.1, 0.01]
-            priors = None if self.priors is None else self.priors_  # the folds see only codes
-            self.shrinkage_ = self._tune("shrinkage", grid, X, codes, priors=priors)
-        else:
-            self.shrinkage_ = check_range("shrinkage", self.shrinkage, 0, 1)
-        if self.shrinkage_ == 0 and p > n - K:
-            warnings.warn(
-                f"The pooled covariance of {p} genes from {n} samples is singular, so LDA fits "
-                "the training data exactly and its probabilities are 0 or 1. Reduce the genes "
-                "first, or use LDA(shrinkage=None).",
-                stacklevel=2,
-            )
-        Xc, mean = centre(X)
-        slopes, intercepts = lda_rule(Xc, codes, self.shrinkage_)
-        intercepts += np.log(self.priors_) - slopes @ mean
-        if K == 2:  # only the difference of the two scores matters
-            slopes, intercepts = np.diff(slopes, axis=0), np.diff(intercepts)
-        self.coef_, self.intercept_, self.means_ = slopes, intercepts, class_means(X, codes)
+        shares = np.bincount(codes) / len(codes)
+        priors = shares if self.priors is None else _given_priors(self.priors, self.levels_)
+        Z, mean, B = coordinates(X, codes)
+
+        if gamma == "auto" and is_ample(self._coefficients(Z.shape[1]), codes, groups):
+            gamma = 0.0
+        elif gamma == "auto" and not can_be_tuned(codes, groups):
+            gamma = 0.0 if self._is_invertible(Z.shape[1], codes) else 1.0
+        offsets, self.slope_ = np.log(shares), 1.0
+        if gamma in ("auto", None):
+            gamma, offsets, self.slope_ = self._tune(X, codes, groups)
+        self.shrinkage_ = gamma
+        self._set_rule(Z, codes, mean, B, offsets + np.log(priors / shares))
+
+        in_sorted_order = np.argsort(self.levels_)
+        self.priors_ = priors[in_sorted_order]
+        self.means_ = class_means(X, codes)[in_sorted_order]
+        self._vet_probabilities("shrinkage", codes, groups)
         return self
 
+    def _tune(self, X: Array, codes: Array, groups: Array | None) -> tuple[float, Array, float]:
+        """The shrinkage whose calibrated held-out scores are best, and their offsets and slope."""
 
-class QDA(ProbabilisticClassifier):
+        def held_out_scores(train: Array, test: Array) -> Array:
+            Z, mean, B = coordinates(X[train], codes[train])
+            gammas = SHRINKAGES[:, None, None]  # a batch, which shares one eigendecomposition
+            return self._new_scores(Z, codes[train], gammas, (X[test] - mean) @ B)
+
+        splits = class_folds(X, codes, self.cv, self.random_state, groups)
+        scores = {test.tobytes(): held_out_scores(train, test) for train, test in splits}
+        pooled = np.concatenate([scores[test.tobytes()] for _, test in splits], axis=1)
+        a, b = platt(pooled, np.concatenate([codes[test] for _, test in splits]))
+
+        def losses(train: Array, test: Array) -> Array:
+            return log_loss(a[:, None] + b[:, None, None] * scores[test.tobytes()], codes[test])
+
+        self.tuning_ = tune(pd.Index(SHRINKAGES, name="shrinkage"), losses, splits)
+        best = best_row(self.tuning_)
+        return float(SHRINKAGES[best]), a[best], float(b[best])
+
+    def _coefficients(self, p: int) -> int:
+        """The number of coefficients in the log odds of two classes."""
+        raise NotImplementedError
+
+    def _is_invertible(self, p: int, codes: Array) -> bool:
+        """Whether there are enough samples for a covariance matrix with no shrinkage."""
+        raise NotImplementedError
+
+    def _new_scores(self, Z: Array, codes: Array, gamma: Array, new: Array) -> Array:
+        """Shrinkages by new samples by classes, without the priors."""
+        raise NotImplementedError
+
+    def _set_rule(self, Z: Array, codes: Array, mean: Array, B: Array, offsets: Array) -> None:
+        """Store what `_scores` needs."""
+        raise NotImplementedError
+
+
+class LDA(Discriminant):
+    r"""Linear discriminant analysis (:ref:`chapter 2 <ch-classifiers>`).
+
+    Picks the class with the largest
+    :math:`x^\top S^{-1} m_k - \tfrac12 m_k^\top S^{-1} m_k + \log \pi_k`, where :math:`S` is the
+    pooled covariance with divisor :math:`n - K`. The :math:`K` classes have sample means
+    :math:`m_k` and prior probabilities :math:`\pi_k`.
+
+    After a step that used y, such as `TFilter` or `PLS`, ``predict_proba`` asks you to wrap the
+    pipeline in `Calibrated`, unless the patients are ample or `shrinkage` is a number.
+
+    Parameters
+    ----------
+    priors : dict, Series or array-like, optional
+        Class probabilities, by label or in sorted label order. By default, the training shares.
+    shrinkage : "auto", None or float
+        A number :math:`\gamma` uses :math:`(1 - \gamma) S + \gamma \operatorname{diag}(S)` in the
+        formula as it stands: 0 is classical LDA, which needs :math:`p \le n - K`, and 1 is diagonal
+        LDA. None tunes :math:`\gamma` and calibrates the scores, as `Calibrated` does. "auto" is 0
+        if the patients are ample, and otherwise None. They are ample if there are 15 for each of
+        the :math:`(K - 1)(p + 1)` coefficients, and :math:`5(p + 1)` in every class.
+    cv, random_state
+        The folds used for tuning.
+
+    Attributes
+    ----------
+    coef_, intercept_ : arrays
+        The scores, ``levels_`` by genes. Two classes have one row: the log odds of the second.
+    levels_ : array
+        The labels in a Categorical's order, and otherwise sorted.
+    classes_, priors_, means_ : arrays
+        The sorted labels, their probabilities, and their means, classes by genes.
+    shrinkage_, slope_ : float
+        The :math:`\gamma` used, and the factor by which calibration multiplied the scores.
+    tuning_ : DataFrame
+        If :math:`\gamma` was tuned, the held-out log-loss of each value.
+
+    Examples
+    --------
+    >>> LDA().fit([[0.0], [1.0], [4.0], [5.0]], ["a", "a", "b", "b"]).predict([[3.0]]).tolist()
+    ['b']
+    """
+
+    def _coefficients(self, p: int) -> int:
+        return p + 1
+
+    def _is_invertible(self, p: int, codes: Array) -> bool:
+        return p <= len(codes) - len(self.levels_)
+
+    def _new_scores(self, Z: Array, codes: Array, gamma: Array, new: Array) -> Array:
+        slopes, intercepts = lda_rule(Z, codes, gamma)
+        return new @ slopes.mT + intercepts[:, None]
+
+    def _set_rule(self, Z: Array, codes: Array, mean: Array, B: Array, offsets: Array) -> None:
+        if self.shrinkage_ == 0 and not self._is_invertible(Z.shape[1], codes):
+            warn(
+                f"With shrinkage=0, the pooled covariance of {len(B)} genes from {len(Z)} samples "
+                "is singular, so LDA fits the training data exactly and its probabilities are 0 "
+                "or 1. Leave shrinkage at its default."
+            )
+        slopes, intercepts = lda_rule(Z, codes, self.shrinkage_)
+        self.coef_ = contrast(self.slope_ * slopes) @ B.T
+        self.intercept_ = contrast(self.slope_ * intercepts + offsets) - self.coef_ @ mean
+
+
+class QDA(Discriminant):
     r"""Quadratic discriminant analysis (:ref:`chapter 2 <ch-classifiers>`).
 
     Picks the class with the largest
     :math:`-\tfrac12 \log\det S_k - \tfrac12 (x - m_k)^\top S_k^{-1} (x - m_k) + \log \pi_k`,
     where class :math:`k` has sample mean :math:`m_k`, covariance :math:`S_k` with divisor
-    :math:`n_k - 1`, and prior probability :math:`\pi_k`. Every class needs more samples than genes.
+    :math:`n_k - 1`, and prior probability :math:`\pi_k`.
 
     Parameters
     ----------
-    priors : array-like, dict or Series, optional
+    shrinkage : "auto", None or float
+        As in `LDA`, with :math:`(1 - \gamma) S_k + \gamma \operatorname{diag}(S)` for each class
+        and :math:`(p + 1)(p + 2)/2` in place of :math:`p + 1`. At 0, which is classical QDA, every
+        class needs more samples than genes.
+    priors, cv, random_state
         As in `LDA`.
 
     Attributes
     ----------
-    classes_, priors_, means_ : arrays
+    classes_, levels_, priors_, means_, shrinkage_, slope_, tuning_
         As in `LDA`.
 
     Examples
@@ -140,56 +248,54 @@ class QDA(ProbabilisticClassifier):
     ['narrow', 'wide']
     """
 
-    def __init__(self, priors: Any = None) -> None:
-        self.priors = priors
-
-    def fit(self, X: Any, y: Any) -> Self:
-        """Estimate a mean and a covariance for each class."""
-        X, codes = self._learn(X, y)
-        self.priors_ = _priors(self.priors, self.classes_, codes)
-        self.means_ = class_means(X, codes)
-        Xc, _ = centre(X)
-        sd = spread(Xc)
-        B = thin_svd(Xc / sd)[2] / sd[:, None]  # drops constant and duplicated genes
-        self._whiteners = []
-        for k, label in enumerate(self.classes_):
-            R = (X[codes == k] - self.means_[k]) @ B
-            if len(R) <= max(B.shape[1], 1):
-                raise ValueError(
-                    f"Class {label} has {len(R)} samples, too few for a covariance matrix of "
-                    f"{X.shape[1]} genes. Reduce the genes first (TFilter, PLS, PCA), or use LDA."
-                )
-            A, log_det = whitener(R.T @ R / (len(R) - 1))
-            self._whiteners.append((B @ A, log_det))
-        return self
-
-    def decision_function(self, X: Any) -> Array:
-        """One score per class; for two classes, the log odds of the second."""
-        X = self._match_genes(X)
-        scores = np.tile(np.log(self.priors_), (len(X), 1))
-        for k, (A, log_det) in enumerate(self._whiteners):
-            scores[:, k] -= (log_det + (((X - self.means_[k]) @ A) ** 2).sum(axis=1)) / 2
-        return scores[:, 1] - scores[:, 0] if len(self.classes_) == 2 else scores
-
     def summary(self) -> pd.DataFrame:
         """The class means, by gene."""
         genes = self._genes()
-        columns = [f"mean_{k}" for k in self.classes_]
-        return pd.DataFrame(self.means_.T, index=genes, columns=columns)
+        table = pd.DataFrame(self.means_.T, index=genes, columns=self.classes_)
+        return table[list(self.levels_)].add_prefix("mean_")
+
+    def _coefficients(self, p: int) -> int:
+        return (p + 1) * (p + 2) // 2
+
+    def _is_invertible(self, p: int, codes: Array) -> bool:
+        return p < np.bincount(codes).min()
+
+    def _new_scores(self, Z: Array, codes: Array, gamma: Array, new: Array) -> Array:
+        return qda_scores(Z, codes, gamma, new)
+
+    def _set_rule(self, Z: Array, codes: Array, mean: Array, B: Array, offsets: Array) -> None:
+        sizes = np.bincount(codes)
+        if sizes.min() == 1 or (
+            self.shrinkage_ == 0 and not self._is_invertible(B.shape[1], codes)
+        ):
+            raise ValueError(
+                f"Class {self.levels_[sizes.argmin()]} has {sizes.min()} samples, too few for a "
+                f"covariance matrix of {len(B)} genes. Use LDA(), or with at least two samples in "
+                "each class, QDA() with its default shrinkage."
+            )
+        self._rule = Z, codes, mean, B, offsets
+
+    def _scores(self, X: Any) -> Array:
+        X = self._match_genes(X)
+        Z, codes, mean, B, offsets = self._rule
+        return offsets + self.slope_ * qda_scores(Z, codes, self.shrinkage_, (X - mean) @ B)
 
 
-def _priors(priors: Any, classes: Array, codes: Array) -> Array:
-    observed = np.bincount(codes) / len(codes)
-    if priors is None:
-        return observed
+def _given_priors(priors: Any, levels: Array) -> Array:
+    """The user's priors, in the order of `levels`."""
     if isinstance(priors, dict | pd.Series):  # value_counts sorts by size, so go by label
         by_label = dict(priors.items())
-        if set(by_label) != set(classes):
-            raise ValueError(f"priors names {listing(by_label)}, but y has {listing(classes)}.")
-        priors = [float(by_label[label]) for label in classes]
-    given = np.asarray(priors, dtype=float)
-    if given.shape != observed.shape or np.any(given <= 0) or not np.isclose(given.sum(), 1):
+        if set(by_label) != set(levels):
+            raise ValueError(f"priors names {listing(by_label)}, but y has {listing(levels)}.")
+        priors = [float(by_label[label]) for label in levels]
+    elif not np.array_equal(levels, np.sort(levels)):
         raise ValueError(
-            f"priors must be {len(observed)} positive numbers that sum to 1; got {priors!r}."
+            f"y declares the order {listing(levels)}, which is not the sorted order, so a list of "
+            "priors could mean either. Give priors as a dict, by label."
+        )
+    given = np.asarray(priors, dtype=float)
+    if given.shape != levels.shape or np.any(given <= 0) or not np.isclose(given.sum(), 1):
+        raise ValueError(
+            f"priors must be {len(levels)} positive numbers that sum to 1; got {priors!r}."
         )
     return given

@@ -55,25 +55,29 @@ class Bernoulli:
     """The logistic log-likelihood: y is 0 or 1, with P(y = 1) = pi = 1 / (1 + exp(-eta))."""
 
     def __init__(self, y: Array) -> None:
-        self.sign = 2.0 * y - 1
+        self.sign = 2.0 * y - 1  # the classes coded as -1 and +1
 
     def __call__(self, eta: Array) -> Expansion:
         margin = self.sign * eta
-        # -log(1 + exp(-margin)), written so that it cannot overflow
-        terms = np.minimum(margin, 0) - np.log1p(np.exp(-np.abs(margin)))
-        miss = np.exp(terms - margin)  # the probability of the unobserved class
+        # log sigma(margin) = -log(1 + exp(-margin)), written so that it cannot overflow
+        log_observed = np.minimum(margin, 0) - np.log1p(np.exp(-np.abs(margin)))
+        # sigma(-margin) = sigma(margin) exp(-margin): the probability of the other class
+        other = np.exp(log_observed - margin)
         return Expansion(
-            value=terms.sum(axis=-1),
-            gradient=self.sign * miss,  # y - pi
-            information=lambda Z: gram(Z, miss * (1 - miss)),  # H = diag(pi (1 - pi))
+            value=log_observed.sum(axis=-1),
+            gradient=self.sign * other,  # y - pi
+            information=lambda Z: gram(Z, other * (1 - other)),  # H = diag(pi (1 - pi))
         )
 
 
 class Multinomial:
-    """K classes, with P(y_i = k) proportional to exp(eta_ik). eta lists K entries per sample."""
+    """K classes, with P(y_i = k) proportional to exp(eta_ik). eta lists K entries per sample.
 
-    def __init__(self, codes: Array) -> None:
-        self.Y = np.eye(codes.max() + 1)[codes]
+    y holds the codes 0, ..., K - 1, or for each sample a row of K targets that sum to 1.
+    """
+
+    def __init__(self, y: Array) -> None:
+        self.Y = np.eye(y.max() + 1)[y] if y.ndim == 1 else y
 
     def __call__(self, eta: Array) -> Expansion:
         log_pi = log_softmax(eta.reshape(*eta.shape[:-1], *self.Y.shape), axis=-1)

@@ -6,29 +6,48 @@ import numpy as np
 import pandas as pd
 
 from hdteach.classify.discriminant import class_means
-from hdteach.core.checks import Array, check_choice, check_count, check_range, share_of
+from hdteach.core.checks import (
+    Array,
+    check_choice,
+    check_count,
+    check_range,
+    share_of,
+    with_contrast,
+)
 from hdteach.core.estimator import at_most
-from hdteach.core.folds import class_folds
+from hdteach.core.folds import class_folds, row_order
+from hdteach.core.groups import TakesGroups, check_groups, one_per_patient
 from hdteach.core.linalg import centre, spread
+from hdteach.core.random import own_stream
 from hdteach.core.selector import Selector
 from hdteach.core.tuning import best_row, tune
-from hdteach.reduction.gene_tests import check_replicated, moderated, moderated_t, welch, welch_t
+from hdteach.reduction.gene_tests import (
+    check_replicated,
+    check_two_classes,
+    moderated,
+    p_values,
+    welch,
+)
 
 STATISTICS = {"welch": welch, "moderated": moderated}
+SIZES = [2, 4, 10, 20, 50, 100, 200, 500]  # the numbers of genes that tuning tries
 
 
 def rank_genes(t: Array, balanced: bool) -> Array:
     """Gene numbers, best first. Row k of t compares class k with the other samples."""
     if not balanced:
-        return np.argsort(-np.abs(t).max(axis=0), kind="stable")
-    # The classes take turns to name their highest gene. For two classes t[0] = -t[1], so this
-    # takes genes from the two ends of one sorted list. Within a turn, the larger t goes first.
-    turns = np.argsort(-t, axis=1, kind="stable")
-    first = np.argsort(-np.take_along_axis(t, turns, axis=1), axis=0, kind="stable")
-    return pd.unique(np.take_along_axis(turns, first, axis=0).T.ravel())
+        strength = np.abs(t).max(axis=0)
+        return np.argsort(-strength, kind="stable")
+    # Each class ranks the genes, and its highest gene gets place 0. For two classes t[0] = -t[1],
+    # so the two rankings start from the two ends of one sorted list.
+    place = np.argsort(np.argsort(-t, axis=1, kind="stable"), axis=1)
+    best_place = place.min(axis=0)
+    t_at_best_place = np.where(place == best_place, t, -np.inf).max(axis=0)
+    # Sort by the best place, and break ties by the larger t. lexsort takes its main key last.
+    return np.lexsort([-t_at_best_place, best_place])
 
 
-class TFilter(Selector):
+class TFilter(TakesGroups, Selector):
     r"""Keep the genes with the most extreme t (:ref:`chapter 1 <ch-high-dimensions>`).
 
     It learns from the labels, so in cross-validation it belongs inside the pipeline. With more
@@ -49,11 +68,13 @@ class TFilter(Selector):
 
     Attributes
     ----------
-    n_features_, classes_
-        The number of genes kept, and the sorted labels.
+    n_features_, tuning_
+        The number of genes kept, and if it was tuned, the held-out error of each number.
+    classes_, levels_ : arrays
+        The sorted labels, and the labels in a Categorical's order if y is one.
     t_ : array
-        One statistic per gene, positive where the second class is higher. With more than two
-        classes, one row per class.
+        One statistic per gene, positive where the second of ``levels_`` is higher. With more than
+        two classes, one row per level.
 
     Examples
     --------
@@ -67,7 +88,7 @@ class TFilter(Selector):
         n_features: int | None = 20,
         statistic: str = "welch",
         balanced: bool = True,
-        cv: int = 10,
+        cv: Any = 10,
         random_state: Any = 0,
     ) -> None:
         self.n_features = n_features
@@ -76,26 +97,29 @@ class TFilter(Selector):
         self.cv = cv
         self.random_state = random_state
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Score and rank the genes."""
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Score and rank the genes. `groups` holds each sample's patient, for tuning."""
         check_choice("statistic", self.statistic, STATISTICS)
-        X = self._learn_genes(X, y)
-        self.classes_, codes = check_replicated(y)
-        m = self._tune(X, codes) if self.n_features is None else self.n_features
-        t, best = self._best(X, codes, check_count("n_features", m))
+        values = self._learn_genes(X, y)
+        groups = check_groups(X, groups)
+        self.levels_, codes = check_replicated(y)
+        self.classes_ = np.sort(self.levels_)
+        m = self._tune(values, codes, groups) if self.n_features is None else self.n_features
+        t, best = self._best(values, codes, check_count("n_features", m))
         self.n_features_ = (
             len(best) if self.n_features is None else at_most("n_features", m, len(best))
         )
         self.t_ = t[1] if len(t) == 2 else t
-        self.support_ = np.zeros(X.shape[1], dtype=bool)
+        self.support_ = np.zeros(self.n_features_in_, dtype=bool)
         self.support_[best] = True
         return self
 
     def summary(self) -> pd.DataFrame:
         """The t statistics, and whether each gene was kept."""
         genes = self._genes()
-        columns = ["t"] if self.t_.ndim == 1 else [f"t_{k}" for k in self.classes_]
-        return pd.DataFrame(self.t_.T, index=genes, columns=columns).assign(selected=self.support_)
+        columns = ["t"] if self.t_.ndim == 1 else [f"t_{k}" for k in self.levels_]
+        table = pd.DataFrame(self.t_.T, index=genes, columns=columns)
+        return with_contrast(table.assign(selected=self.support_), self.levels_)
 
     def _best(self, X: Array, codes: Array, m: int) -> tuple[Array, Array]:
         """The statistics, and up to m genes, best first."""
@@ -111,8 +135,8 @@ class TFilter(Selector):
         genes = np.flatnonzero(eligible)
         return t, genes[rank_genes(t[:, genes], self.balanced)[:m]]
 
-    def _tune(self, X: Array, codes: Array) -> int:
-        grid = [m for m in (2, 4, 10, 20, 50, 100, 200, 500) if m <= X.shape[1]] or [1]
+    def _tune(self, X: Array, codes: Array, groups: Array | None) -> int:
+        grid = [m for m in SIZES if m <= X.shape[1]] or [1]
 
         def errors(train: Array, test: Array) -> list[int]:
             genes = self._best(X[train], codes[train], grid[-1])[1]
@@ -124,12 +148,12 @@ class TFilter(Selector):
         # With four of a class, every training fold has the two that a t statistic needs.
         if np.bincount(codes).min() < 4:
             raise ValueError("Tuning n_features needs at least 4 samples of each class.")
-        splits = class_folds(X, codes, self.cv, self.random_state)
+        splits = class_folds(X, codes, self.cv, self.random_state, groups)
         self.tuning_ = tune(pd.Index(grid, name="n_features"), errors, splits)
         return grid[best_row(self.tuning_)]
 
 
-class FDRFilter(Selector):
+class FDRFilter(TakesGroups, Selector):
     """Keep the genes that `benjamini_hochberg` rejects (:ref:`chapter 1 <ch-high-dimensions>`).
 
     It compares two classes, so in cross-validation it belongs inside the pipeline.
@@ -143,6 +167,14 @@ class FDRFilter(Selector):
     min_features : int
         If fewer genes are rejected, the best this many are kept, so that the next step of a
         pipeline has something to work on. They carry no guarantee; 0 keeps rejections only.
+    random_state
+        The tests need independent samples, so given ``groups``, they use one sample of each
+        patient, drawn at random.
+
+    Attributes
+    ----------
+    classes_, levels_ : arrays
+        As in `TFilter`.
 
     Examples
     --------
@@ -153,17 +185,33 @@ class FDRFilter(Selector):
     """
 
     def __init__(
-        self, fdr: float = 0.05, statistic: str = "moderated", min_features: int = 0
+        self,
+        fdr: float = 0.05,
+        statistic: str = "moderated",
+        min_features: int = 0,
+        random_state: Any = 0,
     ) -> None:
         self.fdr = fdr
         self.statistic = statistic
         self.min_features = min_features
+        self.random_state = random_state
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Test every gene."""
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Test every gene. `groups` holds each sample's patient."""
         check_choice("statistic", self.statistic, STATISTICS)
-        test = moderated_t if self.statistic == "moderated" else welch_t
-        self._table = table = test(self._learn_genes(X, y), y)
+        values = self._learn_genes(X, y)
+        groups = check_groups(X, groups)
+        self.levels_, codes = check_two_classes(y)
+        self.classes_ = np.sort(self.levels_)
+        rng = own_stream(self.random_state)
+        if groups is not None:
+            rows = one_per_patient(row_order(values, after=[codes]), groups, rng)
+            values, codes = values[rows], codes[rows]
+            if np.bincount(codes, minlength=2).min() < 2:
+                raise ValueError(
+                    "A t statistic needs two patients per class, and groups has fewer."
+                )
+        self._table = table = p_values(STATISTICS[self.statistic](values, codes == 1))
         best = table["p"].rank(method="first") <= check_count("min_features", self.min_features, 0)
         rejected = table["p_bh"] <= check_range("fdr", self.fdr, 0, 1, "()")
         self.support_ = (rejected | (best & (table["t"] != 0))).to_numpy()
@@ -172,7 +220,8 @@ class FDRFilter(Selector):
     def summary(self) -> pd.DataFrame:
         """The tests, and whether each gene was kept."""
         genes = self._genes()
-        return self._table.set_axis(genes).assign(selected=self.support_)
+        table = self._table.set_axis(genes).assign(selected=self.support_)
+        return with_contrast(table, self.levels_)
 
 
 class IQRFilter(Selector):

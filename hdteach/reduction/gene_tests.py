@@ -14,6 +14,7 @@ from hdteach.core.checks import (
     check_paired,
     gene_names,
     listing,
+    with_contrast,
 )
 from hdteach.core.fdr import benjamini_hochberg as benjamini_hochberg
 from hdteach.core.linalg import centre, ratio
@@ -21,15 +22,24 @@ from hdteach.core.linalg import centre, ratio
 
 def two_groups(X: Array, case: Array) -> tuple[Array, Array, Array]:
     """Each gene's mean difference (cases minus controls), and its sums of squares within each."""
-    (R0, m0), (R1, m1) = (centre(rows, out=rows) for rows in (X[~case], X[case]))
-    return m1 - m0, np.einsum("ij,ij->j", R0, R0), np.einsum("ij,ij->j", R1, R1)
+    m0, ss0 = mean_and_squares(X[~case])
+    m1, ss1 = mean_and_squares(X[case])
+    return m1 - m0, ss0, ss1
+
+
+def mean_and_squares(rows: Array) -> tuple[Array, Array]:
+    """Each gene's mean, and its sum of squares about that mean. It overwrites `rows`."""
+    residuals, mean = centre(rows, out=rows)
+    return mean, np.einsum("ij,ij->j", residuals, residuals)
 
 
 def welch(X: Array, case: Array) -> dict[str, Any]:
     """Welch's t and its approximate degrees of freedom."""
-    n0, n1 = np.sum(~case), np.sum(case)
+    n0 = np.sum(~case)
+    n1 = np.sum(case)
     d, ss0, ss1 = two_groups(X, case)
-    v0, v1 = ss0 / (n0 - 1) / n0, ss1 / (n1 - 1) / n1  # the variances of the two means
+    v0 = ss0 / (n0 - 1) / n0  # the variance of the controls' mean
+    v1 = ss1 / (n1 - 1) / n1  # and of the cases'
     share = ratio(v1, v0 + v1)
     df = 1 / ((1 - share) ** 2 / (n0 - 1) + share**2 / (n1 - 1))
     return {"difference": d, "t": ratio(d, np.sqrt(v0 + v1)), "df": df}
@@ -51,7 +61,8 @@ def variance_prior(s2: Array, df: float) -> tuple[float, float]:
 
 def moderated(X: Array, case: Array) -> dict[str, Any]:
     """The moderated t: each pooled variance is shrunk towards a prior learned from all genes."""
-    n0, n1 = np.sum(~case), np.sum(case)
+    n0 = np.sum(~case)
+    n1 = np.sum(case)
     d, ss0, ss1 = two_groups(X, case)
     df = n0 + n1 - 2
     s2 = (ss0 + ss1) / df
@@ -79,13 +90,14 @@ def welch_t(X: Any, y: Any) -> pd.DataFrame:
     X : array or DataFrame
         Samples by genes.
     y : array-like
-        Two labels, each on at least two samples. Class 1 is the second in sorted order.
+        Two labels, each on at least two samples. Class 1 is the second in a Categorical's order,
+        and otherwise in sorted order.
 
     Returns
     -------
     DataFrame
         By gene: ``difference``, ``t``, ``df``, the two-sided ``p``, and ``p_bh``, which is p
-        adjusted by `benjamini_hochberg`.
+        adjusted by `benjamini_hochberg`. Its heading says which class was subtracted.
 
     Examples
     --------
@@ -129,13 +141,25 @@ def check_replicated(y: Any) -> tuple[Array, Array]:
     return classes, codes
 
 
-def _table(statistic: Any, X: Any, y: Any) -> pd.DataFrame:
-    values = check_genes(X)
-    check_paired(X, y, values.shape)
+def check_two_classes(y: Any) -> tuple[Array, Array]:
+    """`check_replicated`, for exactly two classes."""
     classes, codes = check_replicated(y)
     if len(classes) != 2:
         raise ValueError(f"A t-test compares two classes; y has {listing(classes)}.")
-    table = pd.DataFrame(statistic(values, codes == 1), index=gene_names(X, values.shape[1]))
+    return classes, codes
+
+
+def p_values(statistics: dict[str, Any]) -> pd.DataFrame:
+    """The results of `welch` or `moderated` as a table, with two-sided and adjusted p-values."""
+    table = pd.DataFrame(statistics)
     table["p"] = 2 * stdtr(table["df"], -table["t"].abs())
     table["p_bh"] = benjamini_hochberg(table["p"])
     return table
+
+
+def _table(statistic: Any, X: Any, y: Any) -> pd.DataFrame:
+    values = check_genes(X)
+    check_paired(X, y, values.shape)
+    levels, codes = check_two_classes(y)
+    table = p_values(statistic(values, codes == 1)).set_axis(gene_names(X, values.shape[1]))
+    return with_contrast(table, levels)

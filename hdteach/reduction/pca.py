@@ -8,7 +8,10 @@ import pandas as pd
 from hdteach.core.checks import Array
 from hdteach.core.estimator import at_most
 from hdteach.core.linalg import centre, fix_signs, thin_svd
+from hdteach.core.random import generator
 from hdteach.reduction.projection import Projection
+
+SHUFFLES = 19  # noise beats them all with probability 1 in 20
 
 
 class PCA(Projection):
@@ -49,16 +52,16 @@ class PCA(Projection):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Decompose the centred matrix. y is ignored."""
-        Xc, self.mean_ = centre(self._learn_genes(X))
-        _, d, V = thin_svd(Xc)
-        if not d.size:
-            raise ValueError("Every gene is constant, so there are no components.")
-        k = self._above_noise(Xc, d) if self.n_components is None else self.n_components
-        k = self.n_components_ = at_most("n_components", k, len(d))
-        self.rotation_ = fix_signs(V[:, :k])
+        X = self._learn_genes(X)
+        Xc, self.mean_ = centre(X)
+        _, d, V = thin_svd(Xc)  # Xc = U diag(d) V'
+        K = self._count(Xc, d)
+        self.n_components_ = K
+        self.rotation_ = fix_signs(V[:, :K])
         self.components_ = self.rotation_.T
-        self.explained_variance_ = d[:k] ** 2 / (len(Xc) - 1)
-        self.explained_variance_ratio_ = d[:k] ** 2 / np.sum(d**2)
+        variances = d**2 / (len(X) - 1)
+        self.explained_variance_ = variances[:K]
+        self.explained_variance_ratio_ = variances[:K] / variances.sum()
         return self
 
     def summary(self) -> pd.DataFrame:
@@ -66,7 +69,15 @@ class PCA(Projection):
         genes = self._genes()
         return pd.DataFrame(self.rotation_, index=genes, columns=self.get_feature_names_out())
 
-    def _above_noise(self, Xc: Array, d: Array) -> int:
-        rng = np.random.default_rng(self.random_state)
-        noise = [np.linalg.svdvals(rng.permuted(Xc, axis=0).T)[: len(d)] for _ in range(19)]
-        return max(1, int(np.cumprod(d > np.max(noise, axis=0)).sum()))
+    def _count(self, Xc: Array, d: Array) -> int:
+        """The number of components: as given, or by parallel analysis."""
+        if not d.size:
+            raise ValueError("Every gene is constant, so there are no components.")
+        if self.n_components is not None:
+            return at_most("n_components", self.n_components, len(d))
+        rng = generator(self.random_state)
+        genes = np.sort(Xc.T, axis=1)  # so that the shuffles ignore the order of the rows
+        noise = [np.linalg.svdvals(rng.permuted(genes, axis=1)) for _ in range(SHUFFLES)]
+        above_noise = d > np.max(noise, axis=0)[: len(d)]
+        leading = np.logical_and.accumulate(above_noise)
+        return max(1, int(np.count_nonzero(leading)))

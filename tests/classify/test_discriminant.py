@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -19,6 +21,10 @@ def test_posteriors_match_mass(name):
     X, table = inputs(case["data"])
     X, y = X.to_numpy(), table["y"].to_numpy()
     method = hd.LDA if name.startswith("lda") else hd.QDA
+    if name.startswith(
+        "qda"
+    ):  # 150 patients are ample for LDA's 9 coefficients, and not for QDA's 45
+        method = partial(hd.QDA, shrinkage=0)
     model = method(priors=[0.5, 0.5] if name.endswith("equal") else None).fit(X, y)
     assert_allclose(model.priors_, case["prior"], atol=1e-9)
     assert_allclose(model.means_, case["means"], atol=1e-9)
@@ -31,9 +37,10 @@ def test_posteriors_match_mass(name):
     assert_allclose(left_out, case["posterior_loo"], rtol=0, atol=1e-9)
 
 
-def bayes_rule(X, y, covariance):
+def bayes_rule(X, y, covariance, new=None):
+    new = X if new is None else new
     scores = [
-        multivariate_normal(X[y == k].mean(0), covariance(k)).logpdf(X) + np.log(np.mean(y == k))
+        multivariate_normal(X[y == k].mean(0), covariance(k)).logpdf(new) + np.log(np.mean(y == k))
         for k in np.unique(y)
     ]
     return softmax(np.transpose(scores), axis=1)
@@ -48,7 +55,7 @@ def pooled(X, y):
 @given(labelled(n=(50, 80), classes=(2, 4)))
 def test_any_number_of_classes_follows_bayes_rule(data):
     X, y = data
-    lda, qda = hd.LDA().fit(X, y), hd.QDA().fit(X, y)
+    lda, qda = hd.LDA(shrinkage=0).fit(X, y), hd.QDA(shrinkage=0).fit(X, y)
     assert_allclose(lda.predict_proba(X), bayes_rule(X, y, lambda k: pooled(X, y)), atol=1e-9)
     assert_allclose(
         qda.predict_proba(X), bayes_rule(X, y, lambda k: np.cov(X[y == k].T)), atol=1e-9
@@ -63,6 +70,13 @@ def test_shrinkage_matches_the_full_matrix_formula(gamma, data):
     got = hd.LDA(shrinkage=gamma).fit(X, y).predict_proba(X)
     assert_allclose(got, bayes_rule(X, y, lambda k: S), atol=1e-8)
 
+    def own(k):
+        return (1 - gamma) * np.cov(X[y == k].T) + gamma * np.diag(np.diag(S))
+
+    new = X[:5] + np.random.default_rng(0).normal(size=X[:5].shape)  # outside the samples' span
+    got = hd.QDA(shrinkage=gamma).fit(X, y).predict_proba(new)
+    assert_allclose(got, bayes_rule(X, y, own, new), atol=1e-8)
+
 
 def test_lda_reaches_the_bayes_error():
     data = hd.simulate.classes(n=40_000, p=4, n_active=4, shift=1.0, random_state=0)
@@ -75,9 +89,9 @@ def test_lda_reaches_the_bayes_error():
 def test_too_many_genes_are_explained():
     data = hd.simulate.noise(20, 50, random_state=0)
     with pytest.warns(UserWarning, match="singular"):
-        assert hd.LDA().fit(data.X, data.y).score(data.X, data.y) == 1
+        assert hd.LDA(shrinkage=0).fit(data.X, data.y).score(data.X, data.y) == 1
     with pytest.raises(ValueError, match="Class 0 has 10 samples"):
-        hd.QDA().fit(data.X, data.y)
+        hd.QDA(shrinkage=0).fit(data.X, data.y)
 
 
 @pytest.mark.parametrize("method", [hd.LDA, hd.QDA])

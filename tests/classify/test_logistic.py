@@ -56,7 +56,7 @@ def test_a_separating_gene_is_named(n, touching):
 def test_separation_by_a_combination_is_flagged():
     data = hd.simulate.noise(30, 100, random_state=0)
     with pytest.warns(ConvergenceWarning, match="a combination of genes"):
-        assert hd.Logistic().fit(data.X, data.y).score(data.X, data.y) == 1
+        assert hd.Logistic(0).fit(data.X, data.y).score(data.X, data.y) == 1
 
 
 def test_a_duplicated_gene_gets_no_standard_error_of_its_own():

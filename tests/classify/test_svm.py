@@ -27,13 +27,14 @@ def test_the_duality_gap_closes(data, log_cost):
 def test_matches_libsvm(sizes):
     data = hd.simulate.classes(sizes, p=6, n_active=2, shift=1.0, random_state=0)
     theirs = OneVsRestClassifier(SVC(kernel="linear", C=1.0, tol=1e-9)).fit(data.X, data.y)
-    ours = hd.LinearSVM().fit(data.X, data.y)
+    ours = hd.LinearSVM(1.0).fit(data.X, data.y)
     assert_allclose(ours.decision_function(data.X), theirs.decision_function(data.X), atol=1e-3)
 
 
-def test_a_tuned_cost_does_not_depend_on_units():
+@pytest.mark.parametrize("C", ["auto", None])
+def test_a_default_or_tuned_cost_does_not_depend_on_units(C):
     data = hd.simulate.classes(60, 5, n_active=2, shift=1.0, random_state=0)
-    small, large = (hd.LinearSVM(None, cv=3).fit(data.X * unit, data.y) for unit in (1, 1000))
+    small, large = (hd.LinearSVM(C, cv=3).fit(data.X * unit, data.y) for unit in (1, 1000))
     assert_allclose(small.coef_, 1000 * large.coef_, atol=1e-5)
 
 
@@ -41,4 +42,4 @@ def test_raw_intensities_converge():
     data = hd.datasets.load_dlbcl("class")
     for genes in (3, 50, 3833):
         X = 2 ** data.X.iloc[:120, :genes]
-        assert hd.LinearSVM().fit(X, data.y[:120]).score(X, data.y[:120]) > 0.5
+        assert hd.LinearSVM(1.0).fit(X, data.y[:120]).score(X, data.y[:120]) > 0.5

@@ -50,7 +50,7 @@ def test_pls_is_least_squares_on_the_krylov_space_and_lda_on_its_scores(data):
     basis = np.linalg.qr(np.transpose(krylov))[0]
     model = hd.PLS(3).fit(X, y)
     assert_allclose(model.coef_, basis @ np.linalg.lstsq(Xc @ basis, y)[0], atol=1e-8)
-    lda = hd.LDA().fit(model.transform(X), y)
+    lda = hd.LDA(shrinkage=0).fit(model.transform(X), y)
     assert_allclose(direction(model.rotation_ @ lda.coef_[0]), direction(model.coef_), atol=1e-8)
 
 
@@ -112,3 +112,40 @@ def test_pca_matches_scikit_learn(data):
 def test_parallel_analysis_counts_the_factors():
     data = hd.simulate.classes(80, 300, n_active=0, n_factors=4, random_state=0)
     assert hd.PCA(None).fit(data.X).n_components_ == 4
+
+
+@pytest.mark.parametrize("model", [hd.PLS(None), hd.SparsePLS(cv=3)], ids=repr)
+@pytest.mark.parametrize(("scale", "origin"), [(1e-6, 0), (1e8, 0), (1, 1e8)])
+def test_pls_ignores_the_units_and_origin_of_y(model, scale, origin):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(40, 30))
+    y = X[:, 0] - X[:, 1] + rng.normal(size=40)
+    expected = model.fit(X, y).coef_
+    assert_allclose(model.fit(X, origin + scale * y).coef_ / scale, expected, atol=1e-6)
+
+
+def test_pls_asks_whether_a_few_whole_floats_are_classes():
+    X, dose = np.random.default_rng(0).normal(size=(30, 5)), np.tile([0.5, 1.0, 1.5], 10)
+    assert hd.PLS().fit(X, dose).classes_ is None
+    with pytest.raises(ValueError, match="3 different whole numbers"):
+        hd.PLS().fit(X, 1000 * dose)
+
+
+def test_parallel_analysis_ignores_the_order_of_the_rows():
+    rng = np.random.default_rng(0)
+    for _ in range(20):  # a weak factor, so that the count depends on the shuffles
+        X = rng.normal(size=(20, 15)) + 0.5 * rng.normal(size=(20, 2)) @ rng.normal(size=(2, 15))
+        assert hd.PCA(None).fit(X).n_components_ == hd.PCA(None).fit(X[::-1]).n_components_
+
+
+@pytest.mark.parametrize(
+    "model", [hd.PLS(None), hd.SparsePLS(), hd.TFilter(None), hd.LinearSVM(None, cv=3)], ids=repr
+)
+def test_tuning_keeps_a_patients_samples_together(model):
+    rng = np.random.default_rng(0)
+    patient = np.arange(90) // 3
+    X = rng.normal(size=(30, 100))[patient] + rng.normal(0, 0.1, (90, 100))
+    leaking, honest = (
+        model.fit(X, patient % 2, groups).tuning_["criterion"].min() for groups in (None, patient)
+    )
+    assert leaking < 0.1 and honest > 0.15  # a guess has squared error 0.25, and error rate 0.5

@@ -70,3 +70,16 @@ def test_noise_scores_chance_inside_the_folds_and_far_better_outside():
         leaking.append(1 - cross_val_score(pipeline[1:], kept, y, cv=cv).mean())
     assert np.mean(honest) == pytest.approx(0.5, abs=4 * stats.sem(honest))
     assert 0.1 < np.mean(leaking) < 0.2
+
+
+def test_repeated_samples_give_no_false_discoveries():
+    rng = np.random.default_rng(0)
+    patient = np.arange(60) // 3
+    found = []
+    for _ in range(40):
+        X = rng.normal(size=(20, 200))[patient] + rng.normal(0, 0.3, (60, 200))
+        fits = (hd.FDRFilter().fit(X, patient % 2, groups) for groups in (None, patient))
+        found.append([fit.get_support().any() for fit in fits])
+    ignored, honoured = np.mean(found, axis=0)
+    assert ignored > 0.9
+    assert honoured < 0.05 + 3 * np.sqrt(0.05 * 0.95 / 40)

@@ -89,11 +89,15 @@ def _signature(n: int, rng: np.random.Generator) -> Study:
 
 
 def _pls_lda(X: Array, y: Array, new: Array) -> Array:
-    return make_pipeline(hd.TFilter(FILTERED), hd.PLS(3), hd.LDA()).fit(X, y).decision_function(new)
+    return (
+        make_pipeline(hd.TFilter(FILTERED), hd.PLS(3), hd.LDA(shrinkage=0))
+        .fit(X, y)
+        .decision_function(new)
+    )
 
 
 def _best_gene(X: Array, y: Array, new: Array) -> Array:
-    return make_pipeline(hd.TFilter(1), hd.LDA()).fit(X, y).decision_function(new)
+    return make_pipeline(hd.TFilter(1), hd.LDA(shrinkage=0)).fit(X, y).decision_function(new)
 
 
 def _superpc(X: Array, y: Array, new: Array) -> Array:

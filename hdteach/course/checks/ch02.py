@@ -34,7 +34,7 @@ def _error(X: Array, y: Array, m: int, splits: Splits) -> float:
 def _lda(lda: Answer) -> None:
     for sizes in [(15, 35), (30, 12)]:
         X, y = _sample(sizes, 3, 1.0, seed=0)
-        answer, fit = lda(X, y), LDA().fit(X, y)
+        answer, fit = lda(X, y), LDA(shrinkage=0).fit(X, y)
         expect_parts(answer, 2, "Return the pair w, b.")
         w, b, d = fit.coef_[0], fit.intercept_[0], fit.means_[1] - fit.means_[0]
         compare(

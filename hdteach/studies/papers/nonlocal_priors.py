@@ -86,7 +86,9 @@ def recipe(selector: Any, data: Dataset, train: Array, test: Array) -> Row:
 
 def _refit(data: Dataset, genes: Any, train: Array, test: Array) -> Row:
     X, y = data.X[genes].to_numpy(), data.y.to_numpy()
-    score = Logistic().fit(X[train], y[train]).decision_function(X) if len(genes) else 0 * X.sum(1)
+    score = (
+        Logistic(0.0).fit(X[train], y[train]).decision_function(X) if len(genes) else 0 * X.sum(1)
+    )
     held_out = auc(y[test], score[test]) if len(test) else None
     return {"training_auc": auc(y[train], score[train]), "auc": held_out}
 
@@ -106,7 +108,7 @@ def noise(rng: Generator) -> Iterator[Row]:
     """The apparent and true AUC of the best five of 54,675 useless genes, in 350 patients."""
     data = simulate.noise(350, 54_675, random_state=rng)
     best = TFilter(5, balanced=False).fit_transform(data.X, data.y).to_numpy()
-    rule = Logistic().fit(best, data.y)
+    rule = Logistic(0.0).fit(best, data.y)
     fresh = rule.decision_function(rng.standard_normal((TEST, 5)))
     apparent = auc(data.y, rule.decision_function(best))
     yield {"method": "best five", "training_auc": apparent, "auc": auc(np.arange(TEST) % 2, fresh)}

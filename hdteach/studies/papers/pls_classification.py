@@ -25,7 +25,12 @@ from hdteach.studies.study import ONCE, Design, Part, Row, draw_seed, grid
 
 REPEATS = 100
 SIZES, REDUCTIONS = [20, 50], {"PLS": PLS, "PCA": PCA}
-CLASSIFIERS = {"logistic": Logistic, "LDA": LDA, "QDA": QDA, "SVM": LinearSVM}
+CLASSIFIERS = {  # the classical methods, as in the paper
+    "logistic": partial(Logistic, ridge=0.0),
+    "LDA": partial(LDA, shrinkage=0.0),
+    "QDA": partial(QDA, shrinkage=0.0),
+    "SVM": partial(LinearSVM, C=1.0),
+}
 COSTS = [0.005, 0.01, 1, 10]  # those in the paper's table; it does not say which cell has which
 # What is fitted to all the samples, before the folds are drawn: (the filter, the reduction).
 PROTOCOLS = {"honest": (False, False), "filter leaks": (True, False), "both leak": (True, True)}
@@ -74,7 +79,7 @@ def costs(rng: Generator, data: Dataset) -> Iterator[Row]:
 def permuted(rng: Generator, data: Dataset) -> Iterator[Row]:
     """Real genes with shuffled labels, on which no rule can beat chance."""
     X, y = _arrays(data)
-    return cross_validate(X, rng.permutation(y), {"LDA": LDA}, list(PROTOCOLS), rng)
+    return cross_validate(X, rng.permutation(y), {"LDA": CLASSIFIERS["LDA"]}, list(PROTOCOLS), rng)
 
 
 def simulated(rng: Generator, design: str) -> Iterator[Row]:
@@ -115,7 +120,8 @@ def angles(rng: Generator, rho: float) -> Iterator[Row]:
     """How far PLS is from Fisher's direction, and the true error along each, with 20 genes."""
     data = simulate.classes(104, 20, n_active=3, shift=1, rho=rho, random_state=rng)
     X, y = _arrays(data)
-    pls, fisher = PLS(3).fit(X, y), LDA().fit(X, y).coef_[0]
+    pls = PLS(3).fit(X, y)
+    fisher = LDA(shrinkage=0.0).fit(X, y).coef_[0]
     Sigma = rho ** np.abs(np.subtract.outer(range(20), range(20)))
     for name, w in {"first weight": pls.weights_[:, 0], "PLS": pls.coef_, "Fisher": fisher}.items():
         cosine = w @ fisher / (np.linalg.norm(w) * np.linalg.norm(fisher))

@@ -127,7 +127,7 @@ def separation(results: Results) -> pd.DataFrame:
         points, wrong = succeeded(group), {}
         for K in (1, 2, 3) if len(points) else ():
             T, y = points[SCORES[:K]], points["label"]
-            wrong[f"wrong in {K}-D"] = (LDA().fit(T, y).predict(T) != y).sum()
+            wrong[f"wrong in {K}-D"] = (LDA(shrinkage=0.0).fit(T, y).predict(T) != y).sum()
         found[key] = {"points": len(points), **wrong, "failed": len(group) - len(points)}
     return pd.DataFrame(found, dtype="Int64").T.rename_axis(["data", "view"])
 
