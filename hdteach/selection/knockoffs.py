@@ -50,7 +50,7 @@ class Sampler:
 
 
 def gram_schmidt(columns: Array) -> Array:
-    """Each column's part that is orthogonal to those before it, scaled to unit length."""
+    """Each column's part that is orthogonal to those before it, at unit length."""
     Q, R = np.linalg.qr(columns)
     return Q * np.sign(R.diagonal())  # QR alone may reverse any column
 
@@ -152,7 +152,7 @@ def make_knockoffs(
 def contrast(
     X: Array, K: Array, outcome: Family, statistic: str, rng: np.random.Generator
 ) -> Array:
-    """W: each gene's importance minus its knockoff's, from a fit blind to which is which."""
+    """W: each gene's importance minus its knockoff's, with the pairs shuffled."""
     d = X.shape[1]
     swap = rng.uniform(size=d) < 0.5
     left = np.where(swap, K, X)
