@@ -11,8 +11,8 @@ from hdteach.core.frames import as_pandas, frame_like, is_frame, sample_ids
 from hdteach.core.linalg import centre, spread
 from hdteach.core.random import own_stream
 from hdteach.selection.knockoff_s import MAX_GENES, RULES, SINGULAR, knockoff_s
-from hdteach.selection.path import Problem
 from hdteach.selection.penalties import make_penalty
+from hdteach.selection.problem import Problem
 from hdteach.selection.screening import FOR_SURVIVAL, importance
 
 LASSO_LEVEL = 0.05  # the statistic's lambda, as a share of the one that selects nothing
@@ -170,11 +170,10 @@ def column_sizes(Z: Array, outcome: Family, statistic: str) -> Array:
     """Each standardised column's marginal score, or its |b| at LASSO_LEVEL times lambda_max."""
     if statistic != "lasso":
         return importance(Z, outcome, statistic)
-    without_units, _, scale = outcome.standardised()
-    problem = Problem(Z, without_units)
+    problem = Problem(Z, outcome)
     lambdas = problem.lambda_max * np.geomspace(1, LASSO_LEVEL, 8)
     b = problem.path(make_penalty("lasso"), lambdas).coef[-1]
-    return np.abs(b) * problem.sd * scale
+    return np.abs(b) * problem.sd
 
 
 def are_copies(X: Array, K: Array) -> Array:
