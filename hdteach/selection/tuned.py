@@ -4,8 +4,10 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy.special import expit
 
 from hdteach.core.checks import Array, check_choice, check_count, warn
+from hdteach.core.classes import in_sorted_order
 from hdteach.core.families import Family
 from hdteach.core.groups import TakesGroups, check_groups, one_per_patient
 from hdteach.core.random import own_stream
@@ -15,6 +17,9 @@ from hdteach.selection.penalties import Penalty
 from hdteach.selection.screening import conditional_scores
 from hdteach.selection.solver import Ending
 from hdteach.selection.tuning import BIC_WEIGHTS, Tuned, Tuner
+from hdteach.survival.predictions import only_for
+
+NEAR_ZERO = 1e-6  # the range of log odds includes zero, so that clipping never changes a class
 
 
 class TunedModel(TakesGroups, SparseModel):
@@ -78,6 +83,18 @@ class TunedModel(TakesGroups, SparseModel):
         self.tuning_ = tuned.table
         self.lambda_ = float(path.lambdas[row])
         self._keep(X, outcome, tuned.coef, tuned.intercept)
+        eta = self._linear_predictor(X)
+        self._eta_range = min(eta.min(), -NEAR_ZERO), max(eta.max(), NEAR_ZERO)
+
+    @only_for("classifier")
+    def predict_proba(self, X: Any) -> Array:
+        """The probability of each class, in the order of ``classes_``.
+
+        No probability is more extreme than the most extreme among the training samples. Log odds
+        beyond theirs are an extrapolation, and often come from one badly measured sample.
+        """
+        eta = np.clip(self._eta(X), *self._eta_range)
+        return expit(np.outer(in_sorted_order(eta, self.levels_), [-1, 1]))
 
     def _warn_if_at_end(self, tuner: Tuner, tuned: Tuned) -> None:
         """Say so if the fit is at the BIC's cap, or a fixed lambda could not be reached."""
