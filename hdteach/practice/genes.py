@@ -5,28 +5,30 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hdteach.core.checks import Array, check_count, check_paired
-from hdteach.core.families import Family
+from hdteach.core.checks import Array, check_count, check_paired, with_contrast
+from hdteach.core.families import CoxFamily, Family
+from hdteach.core.fdr import benjamini_hochberg
 from hdteach.core.linalg import spread
 from hdteach.core.random import own_stream
+from hdteach.practice.gaps import usable_spread
+from hdteach.practice.inputs import as_table, check_order, id_codes, two_class_or_survival
 from hdteach.practice.patients import one_each
-from hdteach.practice.prepare import usable_spread
-from hdteach.practice.validation import check_order, id_codes, patient_folds, two_class_or_survival
-from hdteach.practice.within import centred_within, class_tests, survival_tests
-from hdteach.reduction.gene_tests import benjamini_hochberg
+from hdteach.practice.validation import patient_folds
+from hdteach.practice.within import centred_within, class_tests
+from hdteach.survival.marginal import marginal_cox
 
 
-def _independent(
-    X: pd.DataFrame, y: Any, patients: Any, batch: Any
-) -> tuple[pd.DataFrame, Family, Array]:
+def _independent(X: Any, y: Any, patients: Any, batch: Any) -> tuple[pd.DataFrame, Family, Array]:
     """One sample for each patient, and the usable genes, centred within their batches."""
     check_paired(X, y, np.shape(X))
     check_order(X, patients=patients, batch=batch)
-    X = pd.DataFrame(X)
-    outcome, rows = two_class_or_survival(y), one_each(y, patients)
+    X = as_table(X)
+    outcome = two_class_or_survival(y)
+    rows = one_each(y, patients)
     batch = np.zeros(len(X), dtype=int) if batch is None else id_codes(batch, y, "batch")
-    share = pd.Series(outcome.fold_strata[rows]).groupby(batch[rows]).transform("mean").to_numpy()
-    rows = rows[(share > 0) & ((share < 1) | (outcome.name == "cox"))]  # the rest say nothing
+    (kinds,) = outcome.needed_strata.values()
+    for kind in kinds:  # a batch with no events, or with only one class, says nothing
+        rows = rows[np.isin(batch[rows], batch[rows][outcome.fold_strata[rows] == kind])]
     if not rows.size:
         raise ValueError("No batch holds both classes, so nothing can tell class from batch.")
     values = X.to_numpy(dtype=float)[rows]
@@ -38,7 +40,7 @@ def _independent(
     return genes, outcome.take(rows), batch[rows]
 
 
-def gene_table(X: pd.DataFrame, y: Any, patients: Any, batch: Any = None) -> pd.DataFrame:
+def gene_table(X: Any, y: Any, patients: Any, batch: Any = None) -> pd.DataFrame:
     """Test every usable gene on its own (:ref:`chapter 14 <ch-own-data>`).
 
     It uses one sample for each patient, compares patients only within a batch, and fills a gap
@@ -54,9 +56,10 @@ def gene_table(X: pd.DataFrame, y: Any, patients: Any, batch: Any = None) -> pd.
     Returns
     -------
     DataFrame
-        By gene, the smallest ``p`` first. ``effect`` is the second class minus the first, and
-        ``p`` the larger of the pooled and Welch p-values. For survival they are the log hazard
-        ratio for one unit, and its likelihood-ratio test. ``p_bh`` allows for all the genes.
+        By gene, the smallest ``p`` first. ``effect`` is the second class minus the first, in a
+        Categorical's order or else in sorted order, and the table's heading names them. ``p`` is
+        the larger of the pooled and Welch p-values. For survival they are the log hazard ratio for
+        one unit, and its likelihood-ratio test. ``p_bh`` allows for all the genes.
 
     Examples
     --------
@@ -66,14 +69,17 @@ def gene_table(X: pd.DataFrame, y: Any, patients: Any, batch: Any = None) -> pd.
     {'TP53': 2.0}
     """
     X, outcome, batch = _independent(X, y, patients, batch)
-    tests = survival_tests if outcome.name == "cox" else class_tests
-    effect, p = tests(X.to_numpy(), outcome.y, batch)
+    if isinstance(outcome, CoxFamily):
+        tests = marginal_cox(X, outcome.y, strata=pd.Series(batch))
+        effect, p = tests["coef"].to_numpy(), tests["p"].to_numpy()
+    else:
+        effect, p = class_tests(X.to_numpy(), outcome.y, batch)
     table = pd.DataFrame({"effect": effect, "p": p, "p_bh": benjamini_hochberg(p)}, X.columns)
-    return table.rename_axis("gene").sort_values("p", kind="stable")
+    return with_contrast(table.rename_axis("gene").sort_values("p", kind="stable"), outcome.levels)
 
 
 def list_stability(
-    X: pd.DataFrame,
+    X: Any,
     y: Any,
     patients: Any,
     size: int = 50,

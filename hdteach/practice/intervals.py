@@ -8,36 +8,48 @@ import pandas as pd
 from scipy.special import ndtri, stdtrit
 
 from hdteach.core.checks import Array, check_choice
-from hdteach.core.families import Family
-from hdteach.practice.validation import HeldOut, id_codes, scarcest, two_class_or_survival
+from hdteach.core.families import CoxFamily, Family
+from hdteach.practice.inputs import id_codes, scarcest, two_class_or_survival
+from hdteach.practice.validation import HeldOut
 
 REUSE = 2.0  # each patient both trains and tests, which on noise doubles the variance
 
 
-def known_order(outcome: Family) -> Array:
-    """Entry (i, k) says whether sample i should score above sample k."""
-    if outcome.name != "cox":
-        return outcome.y[:, None] > outcome.y
+def known_lower(outcome: Family, i: np.integer) -> Array:
+    """Which samples should score below sample i, which is a case or an event."""
+    if not isinstance(outcome, CoxFamily):
+        return outcome.y == 0
     time, event = outcome.y["time"], outcome.y["event"]
-    return event[:, None] & ((time[:, None] < time) | ((time[:, None] == time) & ~event))
+    return (time > time[i]) | ((time == time[i]) & ~event)
 
 
 def jackknife(held: HeldOut, outcome: Family, patient: Array) -> tuple[float, Array]:
     """The share of pairs in the right order, and that share without each patient in turn."""
-    weight = 1 / np.bincount(patient)[patient]  # a patient counts once, however many samples
-    right, pairs = np.zeros((2, patient.max() + 1))
-    for fold, score in zip(held.fold, held.score, strict=True):
-        for v in np.unique(fold):  # compare only scores that came from one model
-            rows = np.flatnonzero(fold == v)
-            who, s, w = patient[rows], score[rows], weight[rows]
-            counts = known_order(outcome.take(rows)) * (who[:, None] != who) * np.outer(w, w)
-            credit = counts * (1 + np.sign(s[:, None] - s)) / 2
-            np.add.at(right, who, credit.sum(axis=0) + credit.sum(axis=1))
-            np.add.at(pairs, who, counts.sum(axis=0) + counts.sum(axis=1))
-    all_right, all_pairs = right.sum() / 2, pairs.sum() / 2  # each pair has two patients
-    if all_pairs - pairs.max() < 1e-9:
+    weight = 1 / np.bincount(patient)[patient]  # a patient's samples have a total weight of 1
+    pairs = np.zeros(patient.max() + 1)  # for each patient, the weight of their pairs
+    right = np.zeros(patient.max() + 1)  # and of those that are in the right order
+
+    for fold, score in zip(held.fold, held.score, strict=True):  # each repeat of the folds
+        for i in np.flatnonzero(outcome.fold_strata == 1):  # each case or event
+            # Its partners k should score lower, and are other patients in the same fold.
+            same_model = fold == fold[i]
+            k = np.flatnonzero(known_lower(outcome, i) & same_model & (patient != patient[i]))
+            pair = weight[i] * weight[k]
+            # The step function is 1 for the right order, 0 for the wrong one, and 1/2 for a tie.
+            credit = pair * np.heaviside(score[i] - score[k], 0.5)
+            # Add each pair to the totals of both its patients.
+            pairs[patient[i]] += pair.sum()
+            right[patient[i]] += credit.sum()
+            np.add.at(pairs, patient[k], pair)
+            np.add.at(right, patient[k], credit)
+
+    all_pairs = pairs.sum() / 2  # every pair was counted twice
+    all_right = right.sum() / 2
+    if np.isclose(all_pairs, pairs.max()):  # without one patient, no pair would be left
         raise ValueError("Too few pairs of patients have a known order to judge a model.")
-    return all_right / all_pairs, (all_right - right) / (all_pairs - pairs)
+    theta = all_right / all_pairs
+    theta_without = (all_right - right) / (all_pairs - pairs)
+    return theta, theta_without
 
 
 def _variance(without: Array) -> float:

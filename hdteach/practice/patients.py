@@ -6,13 +6,20 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from hdteach.core.checks import Array, listing
 from hdteach.core.linalg import centre, spread
-from hdteach.practice.prepare import filled, usable_spread
-from hdteach.practice.validation import check_order, id_codes, two_class_or_survival
+from hdteach.core.per_gene import blocks
+from hdteach.practice.gaps import filled, most_variable, usable_spread
+from hdteach.practice.inputs import as_table, check_order, id_codes, two_class_or_survival
 
+NEIGHBOURS = 5  # the distance to this neighbour is a sample's usual distance
+CLOSE = 0.6  # look-alikes are nearer than this share of the usual distance of each
+PROFILE_GENES = 5000
+FEWEST_GENES, FEWEST_SAMPLES = 100, 12  # to tell a twin from a chance neighbour
+BLOCK = 128  # samples whose distances to all the others are held at one time
 SAMPLE_ID = "sample id"  # the name by which the index of the clinical table can be chosen
 PATIENT_WORDS = re.compile(
     r"(.*[\W_])?(patient|subject|individual|donor|participant|person|case|pt|pat|pid|mrn)"
@@ -25,8 +32,8 @@ STEMS = [r"^(TCGA.\w\w.\w{4})", r"^(.*\d)[-_. ]?[A-Za-z]+\d?$", r"^(.*\d)[-_.]\d
 
 
 def find_patients(
-    X: pd.DataFrame,
-    clinical: pd.DataFrame,
+    X: Any,
+    clinical: Any,
     column: str | None = None,
     pattern: str | None = None,
     ignore: Collection[str] = (),
@@ -66,6 +73,7 @@ def find_patients(
     ['039', '039', '040']
     """
     check_order(X, clinical=clinical)
+    X, clinical = as_table(X), as_table(clinical)
     if len(X) != len(clinical):
         raise ValueError(f"X has {len(X)} samples but clinical has {len(clinical)}.")
     table = clinical.assign(**{SAMPLE_ID: clinical.index})
@@ -74,10 +82,13 @@ def find_patients(
     ids = _declared(text, blank, SAMPLE_ID if column is None else column, pattern)
     for name in table.columns.difference(list(ignore), sort=False):
         _refuse_if_repeats(name, text[name][~blank[name] & (text[name] != "")], ids)
-    declared = ids.to_numpy()[:, None] == ids.to_numpy()
-    alike = look_alikes(pd.DataFrame(X)) & ~declared
-    group = connected_components(declared | alike)[1]
-    joined = [list(ids.index[group == g]) for g in np.unique(group[alike.any(axis=1)])]
+    declared = pd.factorize(ids)[0]
+    first, second = declared[look_alikes(X)].T
+    new = first != second  # the pairs that were not declared
+    links = coo_array((np.ones(new.sum()), (first[new], second[new])), shape=(len(X), len(X)))
+    group = connected_components(links, directed=False)[1][declared]
+    was_joined = np.isin(declared, np.r_[first[new], second[new]])
+    joined = [list(part.index) for _, part in ids[was_joined].groupby(group[was_joined])]
     return ids.groupby(group).transform("min").rename("patient"), joined
 
 
@@ -121,17 +132,30 @@ def _refuse_if_repeats(name: str, values: pd.Series, ids: pd.Series) -> None:
 
 
 def look_alikes(X: pd.DataFrame) -> Array:
-    """Which pairs of samples are much closer to each other than to their fifth neighbours."""
+    """The pairs of rows that are much closer to each other than to their fifth neighbours."""
     values = X.to_numpy(dtype=float)
-    variance = usable_spread(values)
-    genes = np.argsort(-variance)[: min(5000, np.count_nonzero(variance))]
-    if len(genes) < 100 or len(X) < 12:  # too few to tell a twin from a chance neighbour
-        return np.zeros((len(X), len(X)), dtype=bool)
-    profiles = centre(centre(filled(values[:, genes])[0])[0].T)[0]
+    genes = most_variable(usable_spread(values), PROFILE_GENES)
+    if len(genes) < FEWEST_GENES or len(X) < FEWEST_SAMPLES:
+        return np.zeros((0, 2), dtype=int)
+    centred_genes = centre(filled(values[:, genes])[0])[0]
+    profiles = centre(centred_genes.T)[0]  # one column for each sample
     profiles /= spread(profiles)
-    distance = 1 - profiles.T @ profiles / len(genes)
-    usual = np.sort(distance, axis=1)[:, 5]
-    return distance < 0.6 * np.minimum.outer(usual, usual)
+    neighbour, distance = _nearest(profiles)
+    usual = distance[:, -1]
+    row, place = np.nonzero(distance < CLOSE * np.minimum(usual[:, None], usual[neighbour]))
+    return np.column_stack([row, neighbour[row, place]])
+
+
+def _nearest(profiles: Array) -> tuple[Array, Array]:
+    """Each sample and its nearest neighbours, the furthest last, and one minus the correlations."""
+    p, n = profiles.shape
+    neighbour = np.empty((n, NEIGHBOURS + 1), dtype=int)
+    distance = np.empty((n, NEIGHBOURS + 1))
+    for rows in blocks(n, BLOCK):
+        to_all = 1 - profiles[:, rows].T @ profiles / p
+        neighbour[rows] = np.argpartition(to_all, NEIGHBOURS, axis=1)[:, : NEIGHBOURS + 1]
+        distance[rows] = np.take_along_axis(to_all, neighbour[rows], axis=1)
+    return neighbour, distance
 
 
 def one_each(y: Any, patients: Any) -> Array:
@@ -144,7 +168,11 @@ def one_each(y: Any, patients: Any) -> Array:
     >>> one_each([0, 0, 1, 1], list("aabc")).tolist()
     [0, 2, 3]
     """
-    strata, patient = two_class_or_survival(y).fold_strata, id_codes(patients, y)
-    mixed = np.bincount(patient, strata) % np.bincount(patient) > 0
-    order = np.lexsort((strata != (np.cumsum(mixed) % 2)[patient], patient))
-    return np.sort(order[np.unique(patient[order], return_index=True)[1]])
+    kind = two_class_or_survival(y).fold_strata
+    patient = id_codes(patients, y)
+    share = np.bincount(patient, kind) / np.bincount(patient)
+    has_both = (share > 0) & (share < 1)
+    wanted = np.cumsum(has_both) % 2  # 1, 0, 1, ... along the patients who have both kinds
+    order = np.lexsort((kind != wanted[patient], patient))  # by patient, the wanted kind first
+    first = np.unique(patient[order], return_index=True)[1]
+    return np.sort(order[first])

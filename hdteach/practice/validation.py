@@ -1,16 +1,20 @@
 """Nested cross-validation in which a patient's samples always stay together."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 from scipy.special import logit
 from sklearn.base import clone
+from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing
 
-from hdteach.core.checks import Array, check_count, check_outcome, check_paired, check_range
-from hdteach.core.families import Family, guess_family
+from hdteach.core.checks import Array, check_count, check_paired, check_range
+from hdteach.core.families import CoxFamily
+from hdteach.core.groups import fit_with_groups
 from hdteach.core.random import own_stream
+from hdteach.practice.inputs import check_order, id_codes, scarcest, two_class_or_survival
+from hdteach.practice.splitter import grouped_splitters
 
 FEWEST = 6  # patients with an event, or in each class: enough to hold some out twice over
 
@@ -23,9 +27,10 @@ class HeldOut(NamedTuple):
     fold : array
         The fold in which each sample was held out. This and the next two are repeats by samples.
     score : array
-        The log odds of the second class, or the prognostic index.
+        The log odds of being a case, or the prognostic index. The cases are the second category of
+        a Categorical, and otherwise the second class in sorted order.
     risk : array
-        The probability of the second class, or of an event by the horizon.
+        The probability of being a case, or of an event by the horizon.
     models : list
         The fit for each fold, repeat after repeat.
 
@@ -47,36 +52,6 @@ class HeldOut(NamedTuple):
         return HeldOut(self.fold[:, rows], self.score[:, rows], self.risk[:, rows], self.models)
 
 
-def two_class_or_survival(y: Any) -> Family:
-    """The checked outcome. Its ``strata`` are 1 for an event or the second class, and else 0."""
-    outcome = guess_family(y).read(y)
-    if outcome.name == "gaussian":
-        raise ValueError("y must have two classes, or be a survival outcome made by hd.surv.")
-    return outcome
-
-
-def id_codes(ids: Any, y: Any, name: str = "patients") -> Array:
-    """Each sample's patient or batch as a number 0, 1, ..., in the order of the sorted ids."""
-    if not np.ndim(ids):
-        raise ValueError(f"{name} must hold one value for each sample; got {ids!r}.")
-    check_paired(ids, y, np.shape(ids), name)
-    return np.unique(check_outcome(ids, name).astype(str), return_inverse=True)[1]
-
-
-def check_order(X: Any, **by_sample: Any) -> None:
-    """Refuse a table or Series that lists the samples of X in another order."""
-    for name, other in by_sample.items():
-        indexed = isinstance(X, pd.DataFrame) and isinstance(other, pd.Series | pd.DataFrame)
-        if indexed and not X.index.equals(other.index) and X.index.isin(other.index).all():
-            raise ValueError(f"X and {name} differ in their rows; use {name}.loc[X.index].")
-
-
-def scarcest(outcome: Family, patient: Array) -> int:
-    """The number of patients with an event, or in the smaller class."""
-    kinds = [1] if outcome.name == "cox" else [0, 1]
-    return min(len(np.unique(patient[outcome.fold_strata == kind])) for kind in kinds)
-
-
 def patient_folds(y: Any, patients: Any, n_folds: int = 5, random_state: Any = 0) -> Array:
     """Each sample's fold. Patients stay whole, and every fold has events, or both classes.
 
@@ -87,36 +62,48 @@ def patient_folds(y: Any, patients: Any, n_folds: int = 5, random_state: Any = 0
     >>> patient_folds([0, 0, 0, 0, 1, 1, 1, 1], list("aabbccdd")).tolist().count(0)
     4
     """
-    outcome, patient = two_class_or_survival(y), id_codes(patients, y)
-    share = np.bincount(patient, outcome.fold_strata) / np.bincount(patient)
-    count = min(check_count("n_folds", n_folds, 2), scarcest(outcome, patient), len(share) // 2)
-    if count < 2:
+    outcome = two_class_or_survival(y)
+    patient = id_codes(patients, y)  # for each sample, its patient's number
+    n_patients = patient.max() + 1
+    check_count("n_folds", n_folds, least=2)
+    n_folds = min(n_folds, scarcest(outcome, patient), n_patients // 2)
+    if n_folds < 2:
         raise ValueError("Two folds need 4 patients, with 2 events or 2 patients in each class.")
-    # Line up the controls, then patients with samples of both kinds, then the cases; and deal.
-    line = np.lexsort((own_stream(random_state).random(len(share)), share))
-    return (np.argsort(line) % count)[patient]
+
+    # For each patient, the share of their samples that are cases or events.
+    share = np.bincount(patient, outcome.fold_strata) / np.bincount(patient)
+    # Line the patients up by that share, and in random order where it is equal.
+    luck = own_stream(random_state).random(n_patients)
+    line = np.lexsort((luck, share))
+    # Deal them out along the line, to folds 0, 1, 2, ... and then 0 again.
+    fold = np.empty(n_patients, dtype=int)
+    fold[line] = np.arange(n_patients) % n_folds
+    return fold[patient]
 
 
 def fit_nested(model: Any, X: Any, y: Any, patients: Any, random_state: Any = 0) -> Any:
-    """A fitted copy of a model or pipeline, in which every ``cv`` keeps patients whole.
+    """A fitted copy of a model or pipeline, in which every inner split keeps patients whole.
 
-    The arguments are those of `out_of_fold`. See :ref:`chapter 14 <ch-own-data>`.
+    The arguments are those of `out_of_fold`. Each part that takes ``groups`` is given the patients.
+    A scikit-learn part with a ``cv`` gets a splitter that takes them, seeded by `random_state`.
+    To fit the result to other rows, call this function again, with their patients. See
+    :ref:`chapter 14 <ch-own-data>`.
 
     Examples
     --------
+    >>> from sklearn.model_selection import GridSearchCV
     >>> from hdteach import Logistic
     >>> patients = np.arange(40) // 2
     >>> X = np.random.default_rng(0).normal(size=(40, 5))
-    >>> len(fit_nested(Logistic(ridge=None), X, patients % 2, patients).cv)
+    >>> search = GridSearchCV(Logistic(), {"ridge": [1.0, 100.0]})
+    >>> fit_nested(search, X, patients % 2, patients).n_splits_
     5
     """
     check_order(X, patients=patients)
-    model = clone(model)
-    if tuned := [name for name in model.get_params() if name.split("__")[-1] == "cv"]:
-        fold = patient_folds(y, patients, 5, random_state)
-        splits = [(np.flatnonzero(fold != v), np.flatnonzero(fold == v)) for v in np.unique(fold)]
-        model.set_params(**dict.fromkeys(tuned, splits))
-    return model.fit(X, y)
+    patient = id_codes(patients, y)
+    model = clone(model)  # an unfitted copy, so that the user's model is not changed
+    model.set_params(**grouped_splitters(model, random_state))
+    return fit_with_groups(model, X, y, groups=patient)
 
 
 def out_of_fold(
@@ -159,38 +146,58 @@ def out_of_fold(
     """
     check_paired(X, y, np.shape(X))
     check_order(X, patients=patients)
-    outcome, patient = two_class_or_survival(y), id_codes(patients, y)
+    outcome = two_class_or_survival(y)
+    patient = id_codes(patients, y)
     if (few := scarcest(outcome, patient)) < FEWEST:
-        kind = "with an event" if outcome.name == "cox" else "in each class"
+        (kind,) = outcome.needed_strata
         raise ValueError(f"Validation needs at least {FEWEST} patients {kind}; there are {few}.")
-    if outcome.name == "cox" and horizon is None:
-        horizon = float(np.median(outcome.y["time"][outcome.y["event"]]))
-    elif outcome.name == "cox":  # nothing is known of risks after the end of follow-up
-        check_range("horizon", horizon, 0, outcome.y["time"].max())
-    rng, repeats = own_stream(random_state), range(check_count("n_repeats", n_repeats))
+    if isinstance(outcome, CoxFamily):
+        predict = partial(_index_and_risk, horizon=_horizon(outcome.y, horizon))
+    else:
+        predict = partial(_log_odds_and_risk, levels=outcome.levels)
+
+    rng = own_stream(random_state)
+    repeats = range(check_count("n_repeats", n_repeats))
     fold = np.array([patient_folds(y, patient, n_folds, rng) for _ in repeats])
     held = HeldOut(fold, np.empty(fold.shape), np.empty(fold.shape), [])
-    labels = outcome.y if outcome.levels is None else outcome.levels[outcome.y]
     for r, v in np.ndindex(len(fold), fold.max() + 1):
-        train, test = np.flatnonzero(fold[r] != v), np.flatnonzero(fold[r] == v)
-        fit = fit_nested(model, _safe_indexing(X, train), labels[train], patient[train], rng)
-        held.score[r, test], held.risk[r, test] = _predict(fit, _safe_indexing(X, test), horizon)
+        train = np.flatnonzero(fold[r] != v)
+        test = np.flatnonzero(fold[r] == v)
+        X_train, y_train = _safe_indexing(X, train), _safe_indexing(y, train)
+        fit = fit_nested(model, X_train, y_train, patient[train], rng)
+        held.score[r, test], held.risk[r, test] = predict(fit, _safe_indexing(X, test))
         held.models.append(fit)
     return held
 
 
-def _predict(model: Any, X: pd.DataFrame | Array, horizon: float | None) -> tuple[Array, Array]:
-    if hasattr(model, "predict_proba"):
-        risk = model.predict_proba(X)[:, 1]
-        if hasattr(model, "decision_function"):
-            return model.decision_function(X), risk
-        return logit(risk.clip(1e-12, 1 - 1e-12)), risk  # a forest, say, which can give 0 or 1
-    for _, step in getattr(model, "steps", [])[:-1]:  # a pipeline has no predict_survival
-        X = step.transform(X)
-    model = model[-1] if hasattr(model, "steps") else model
-    if not hasattr(model, "predict_survival"):
+def _horizon(y: Array, horizon: float | None) -> float:
+    if horizon is None:
+        return float(np.median(y["time"][y["event"]]))
+    return check_range("horizon", horizon, 0, y["time"].max())  # nothing is known after follow-up
+
+
+def _log_odds_and_risk(model: Any, X: Any, levels: Any) -> tuple[Array, Array]:
+    _require(model, "predict_proba", "Logistic or LDA")
+    case = list(model.classes_).index(levels[1])  # a model's own columns are in sorted order
+    risk = np.asarray(model.predict_proba(X))[:, case]
+    if not hasattr(model, "decision_function"):  # a forest, say, which can give 0 or 1
+        return logit(risk.clip(1e-12, 1 - 1e-12)), risk
+    log_odds = np.asarray(model.decision_function(X))
+    return (log_odds if case == 1 else -log_odds), risk
+
+
+def _index_and_risk(model: Any, X: Any, horizon: float) -> tuple[Array, Array]:
+    if hasattr(model, "best_estimator_"):  # neither a search nor a pipeline has predict_survival
+        return _index_and_risk(model.best_estimator_, X, horizon)
+    if isinstance(model, Pipeline):
+        return _index_and_risk(model[-1], model[:-1].transform(X) if len(model) > 1 else X, horizon)
+    _require(model, "predict_survival", "RidgeCox")
+    return np.asarray(model.predict(X)), 1 - np.asarray(model.predict_survival(X, horizon))[:, 0]
+
+
+def _require(model: Any, method: str, examples: str) -> None:
+    if not hasattr(model, method):
         raise ValueError(
-            f"{type(model).__name__} has neither predict_proba nor predict_survival, so it gives "
-            "no risks. End the pipeline with a model such as Logistic, LDA or RidgeCox."
+            f"{type(model).__name__} has no {method}, so it gives no risks. End the pipeline with "
+            f"a model such as {examples}."
         )
-    return model.predict(X), 1 - model.predict_survival(X, horizon)[:, 0]

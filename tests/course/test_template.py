@@ -1,5 +1,7 @@
 """Lab 14 is a template: it must work on other data, with only its settings changed."""
 
+import re
+
 import nbformat
 import numpy as np
 import openpyxl
@@ -54,6 +56,7 @@ def test_a_binary_cohort_with_hostile_names_and_repeated_patients(tmp_path):
 
     assert "s089" in text and "'counts'" in text and "89 samples from 30 patients" in text
     assert "Verdict. The genes improve on the covariates" in text
+    assert "A case is '=group' = '<i>ill</i>'" in text and "<i>ill</i> minus $well$" in text
     assert all(name in text for name in HOSTILE)
     kinds = {kind for output in outputs for kind in output.get("data", {})}
     assert "image/png" in kinds and not kinds & {"text/html", "text/markdown", "text/latex"}
@@ -79,9 +82,11 @@ def test_genes_earn_nothing_from_a_batch_or_a_coded_covariate_with_gaps(tmp_path
     ids = pd.Index([f"s{i:03}" for i in range(150)], name="sample")
     pd.DataFrame(genes, ids).add_prefix("g").T.to_csv(tmp_path / "counts.csv")
     clinical = {"ill": 1 * ill, "batch": batch, "subtype": np.r_[[np.nan] * 50, subtype[50:]]}
+    clinical["batch"] = np.r_[np.nan, batch[1:]]
     pd.DataFrame(clinical, ids).to_csv(tmp_path / "clinical.csv")
     text = run(tmp_path, LABEL="ill", CLASSES=None, COVARIATES=["subtype"])[1]
 
+    assert re.search(r"by chance\nbatch +0\.\d+ +0\.\d+", text)  # first, despite its empty cell
     assert "Gain over the covariates, in 100 patients" in text
     assert "Verdict. The genes are not shown to improve" in text
     table = pd.read_excel(tmp_path / "genes-1.xlsx", index_col=0)

@@ -1,8 +1,11 @@
-"""Scales, gaps, covariates, patients and the gene table."""
+"""Scales, gaps, batches, patients and the gene table."""
+
+import tracemalloc
 
 import lifelines
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from scipy import stats
 
@@ -35,26 +38,13 @@ def test_estimated_counts_are_counts_and_a_doubtful_scale_is_refused():
             practice.guess_scale(logs.mask(logs > 10, code))
 
 
-def test_whole_numbers_may_be_categories():
-    columns = practice.clinical_columns(pd.DataFrame({"subtype": [1, 2, 3, np.nan]}))
-    wanted = [[1, 1, 0, 0], [2, 0, 1, 0], [3, 0, 0, 1], [np.nan] * 4]
-    assert np.array_equal(columns, wanted, equal_nan=True)
-
-
 def test_prepare_learns_from_the_training_rows_and_matches_by_name():
     train = pd.DataFrame({"a": [0, 2, 4, 6, np.nan], "flat": 0.1, "gaps": [9, 0] + [np.nan] * 3})
     prepare = practice.Prepare().fit(train, None)
-    assert prepare.transform(pd.DataFrame({"z": 0, "a": [np.nan, 10]})).tolist() == [[0], [7]]
-    with pytest.raises(ValueError, match="lacks columns that the model needs: a"):
+    found = prepare.transform(pd.DataFrame({"z": 0, "a": [np.nan, 10]}, ["p", "q"]))
+    assert found.to_dict() == {"a": {"p": 0, "q": 7}}
+    with pytest.raises(ValueError, match="lacks genes that the model needs: a"):
         prepare.transform(train[["flat"]])
-
-
-def test_clinical_columns():
-    table = pd.DataFrame({"age": [50, 60, np.nan], "sex": ["f", None, "m"]})
-    wanted = [[50, 1, 0], [60, np.nan, np.nan], [np.nan, 0, 1]]
-    assert np.array_equal(practice.clinical_columns(table), wanted, equal_nan=True)
-    with pytest.raises(ValueError, match="'unknown'"):
-        practice.clinical_columns(pd.DataFrame({"age": [*"12345678", "unknown"]}))
 
 
 @pytest.mark.filterwarnings("ignore::hdteach.NullModelWarning")
@@ -200,7 +190,9 @@ def test_ordinary_slips_are_named():
     X, y = noise(p=3), np.arange(24) % 2
     for run, message in [
         (lambda: practice.Prepare().fit(X.to_numpy(), y), "must be a DataFrame"),
-        (lambda: practice.Prepare(["sex"]).fit(X.assign(sex="f"), y), "sex hold text"),
+        (lambda: practice.Prepare().fit(X.assign(sex="f"), y), "sex hold text"),
+        (lambda: practice.Prepare(["sex"]).fit(X, y), "covariates sex are not columns"),
+        (lambda: practice.Prepare(batch=y).fit(X, y), "batch names a column"),
         (lambda: practice.Prepare().transform(X), "not fitted"),
         (lambda: practice.gene_table(X, y, range(24), batch="site"), "one value for each"),
         (lambda: practice.find_patients(X, X[:9]), "clinical has 9"),
@@ -208,3 +200,72 @@ def test_ordinary_slips_are_named():
     ]:
         with pytest.raises(ValueError, match=message):
             run()
+
+
+def test_negative_intensities_get_a_floor_that_no_other_sample_moves():
+    X = 300 * noise()
+    X.iloc[:12, :50] = 5000
+    logs = practice.to_log(X, "intensities")
+    assert np.allclose(logs, np.log2(X.clip(lower=100)))
+    quiet = X.iloc[:1] / 30  # its noise is too small for a floor of 100
+    together = practice.to_log(pd.concat([quiet, X]), "intensities")
+    assert np.allclose(together, pd.concat([practice.to_log(quiet, "intensities"), logs]))
+    assert 3 < together.iloc[0].min() < 5
+    assert practice.to_log(X, "intensities", floor=16).min(axis=None) == 4
+    assert practice.to_log(X.mask(X > 400), "intensities").isna().equals(X > 400)
+
+
+def test_an_empty_cell_is_a_category_of_the_confounding_table():
+    batch, y = np.repeat(["A", "B"], 12).astype(object), np.arange(24) // 12
+    components = np.c_[y, 2 * y]
+    batch[0] = None
+    table = practice.confounding_table(
+        components, y, pd.DataFrame({"sex": ["f", "m"] * 12, "batch": batch, "id": range(24)})
+    )
+    assert list(table.index) == ["batch", "sex"]
+    assert np.allclose(table, [[1, 1, 2 / 23], [0, 0, 1 / 23]])
+    assert practice.category_labels(batch).unique().tolist() == ["(not recorded)", "A", "B"]
+
+
+def test_finding_patients_needs_no_table_of_all_pairs():
+    X = noise(3000, 100)
+    X.iloc[2999] = X.iloc[7]
+    tracemalloc.start()
+    joined = practice.find_patients(X, pd.DataFrame(index=X.index))[1]
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert joined == [["s7", "s2999"]]
+    assert peak < 8 * 3000**2 / 3
+
+
+def test_the_gene_table_subtracts_the_first_declared_class():
+    X, labels = noise(p=5), np.tile(["case", "control"], 12)
+    X["g0"] += 5 * (labels == "case")
+    order = ["control", "case"]
+    for genes, y in [
+        (X, pd.Categorical(labels, order)),
+        (pl.DataFrame(X.to_dict("list")), pl.Series(labels, dtype=pl.Enum(order))),
+    ]:
+        table = practice.gene_table(genes, y, range(24))
+        assert table.columns.name == "case minus control" and table.loc["g0", "effect"] > 4
+    assert practice.gene_table(X, labels, range(24)).columns.name == "control minus case"
+
+
+@pytest.mark.filterwarnings("ignore::hdteach.NullModelWarning")
+def test_a_signature_has_the_names_of_its_genes():
+    X, y = noise(60, 30), np.arange(60) % 2
+    X["g7"] += 3 * y
+    model = practice.candidates(y, "age")["Lasso"].fit(X.assign(age=np.arange(60.0)), y)
+    assert list(model[0].get_feature_names_out()) == ["clinical score", *X]
+    assert model[-1].summary()["coef"].idxmax() == "g7"
+
+
+def test_the_coefficients_of_calibrated_pls_give_its_log_odds():
+    X, y = noise(60, 30), np.arange(60) % 2
+    X["g7"] += 3 * y
+    declared = pd.Categorical.from_codes(y, ["well", "ill"])
+    coef = practice.candidates(y)["PLS"].fit(X, declared)[-1].summary()["coef"]
+    log_odds = practice.candidates(y)["PLS"].fit(X, y).decision_function(X)
+    assert coef.idxmax() == "g7" and np.corrcoef(log_odds, X @ coef)[0, 1] > 0.99
+    model = practice.candidates(y)["PLS"].fit(X, declared)
+    assert np.ptp(model.decision_function(X) + X @ coef) < 1e-9  # "well" sorts second

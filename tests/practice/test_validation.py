@@ -1,6 +1,10 @@
 """Folds, held-out predictions and their intervals."""
 
+import tracemalloc
+
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
 from lifelines.utils import concordance_index
 from sklearn.metrics import roc_auc_score
@@ -11,7 +15,6 @@ import hdteach as hd
 from hdteach.practice import (
     HeldOut,
     concordance_intervals,
-    fit_nested,
     out_of_fold,
     paired_differences,
     patient_folds,
@@ -39,15 +42,6 @@ def test_folds_keep_patients_whole_and_hold_both_classes(seed):
     assert len(set(zip(patient, fold, strict=True))) == 25
     assert len(set(zip(fold, y, strict=True))) == 2 * len(set(fold)) == 10
     assert np.array_equal(patient_folds(y[::-1], patient[::-1], 10, seed), fold[::-1])
-
-
-def test_inner_folds_keep_patients_whole():
-    patient = np.arange(48) // 3
-    X = np.random.default_rng(0).normal(size=(48, 20))
-    model = make_pipeline(hd.TFilter(None), hd.Logistic(None))
-    for step in fit_nested(model, X, patient % 2, patient):
-        assert all(not set(patient[a]) & set(patient[b]) for a, b in step.cv)
-    assert model[0].cv == 10
 
 
 def test_survival_predictions_come_from_the_other_folds():
@@ -158,3 +152,29 @@ def test_results_must_be_named_and_match_the_outcome():
         interval(result, y, range(20))
     with pytest.raises(ValueError, match="name each model"):
         paired_differences(result, y[:12], range(12), "model")
+
+
+@pytest.mark.parametrize("model", [DIAGONAL, KNeighborsClassifier(3)])
+def test_scores_and_risks_are_for_the_declared_case(model):
+    labels, order = np.tile(["case", "control"], 15), ["control", "case"]
+    is_case = labels == "case"
+    X = pd.DataFrame({"marker": np.random.default_rng(0).normal(8 * is_case)})
+    for genes, y in [
+        (X, pd.Categorical(labels, order)),
+        (X, pd.Series(pd.Categorical(labels, order))),
+        (pl.DataFrame(X.to_dict("list")), pl.Series(labels, dtype=pl.Enum(order))),
+    ]:
+        result = out_of_fold(model, genes, y, range(30))
+        assert np.array_equal(result.risk[0] > 0.5, is_case)
+        assert np.array_equal(result.score[0] > 0, is_case)
+        assert interval(result, y, range(30))[0] == 1
+
+
+def test_the_jackknife_needs_no_table_of_all_pairs():
+    y = np.arange(4000) < 200
+    score = np.random.default_rng(0).normal(y)
+    tracemalloc.start()
+    estimate = interval(held(score), y, range(4000))[0]
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert estimate == pytest.approx(roc_auc_score(y, score)) and peak < 4000**2 / 4
