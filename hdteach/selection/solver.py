@@ -17,11 +17,12 @@ from hdteach.core.checks import Array
 from hdteach.core.families import Family
 from hdteach.core.likelihoods import Expansion
 from hdteach.selection.penalties import Penalty
-from hdteach.selection.systems import NewtonSystem, StabilisedSystem
+from hdteach.selection.systems import NewtonSystem, StabilisedSystem, System, WideSystem
 
 MOST_PASSES = 300
 MOST_HALVINGS = 40
-MOST_ENTERING = 25  # genes that may join in one step
+MOST_ENTERING = 25  # genes that may join in one step, unless a ridge term steadies it
+WIDE = 2  # genes for each sample, beyond which the equations are solved in terms of the samples
 SLOW = 5  # passes after which a fit may be running away
 CYCLING = 60  # passes after which the steps are probably going round in a circle
 RUNAWAY = 200  # log odds or log hazards this far apart are on their way to infinity
@@ -98,15 +99,17 @@ class Solver:
         """The columns in the fit, and the zero genes whose conditions fail worst."""
         active = nonzero | ~self.penalised
         entering = (~active & (failure > tol)).nonzero()[0]
-        if len(entering) > MOST_ENTERING:
+        if len(entering) > MOST_ENTERING and not self.penalty.strictly_convex:
             entering = entering[np.argsort(-failure[entering])[:MOST_ENTERING]]
         active[entering] = True
         return active.nonzero()[0]
 
-    def newton_system(self, now: State, A: Array, passes: int) -> NewtonSystem:
+    def newton_system(self, now: State, A: Array, passes: int) -> System:
         """The equations (J - B) d = r for the columns A."""
         Z = self.Zt.take(A, 0).T
         curvature = self.penalty.curvature(now.v * np.abs(now.b), self.lam)[A]
+        if self.penalty.strictly_convex and len(A) > WIDE * self.n:
+            return WideSystem(Z.T, now.at.information(np.eye(self.n)) / self.n, curvature)
         J = now.at.information(Z) / self.n
         if not self.penalty.concave:  # -B is diagonal and not negative, so it can join J
             return NewtonSystem(J, curvature)
@@ -136,12 +139,13 @@ class Solver:
         return not self.outcome.unknown_variance and np.ptp(now.b @ self.Zt) > RUNAWAY
 
 
-def orthant_step(system: NewtonSystem, r: Array, b: Array, sign: Array, penalised: Array) -> Array:
+def orthant_step(system: System, r: Array, b: Array, sign: Array, penalised: Array) -> Array:
     """Newton's step from b, in which no penalised coefficient passes through zero."""
     new = b.copy()
-    moving = np.arange(len(b))
-    while moving.size:
+    held = np.zeros(len(b), dtype=bool)
+    while not held.all():
         # (J - B) d = r, for the coefficients that are still moving
+        moving = (~held).nonzero()[0]
         d = np.zeros(len(b))
         d[moving] = system.solve(moving, r[moving])
         crossing = (penalised & (sign * (new + d) < 0)).nonzero()[0]
@@ -154,6 +158,6 @@ def orthant_step(system: NewtonSystem, r: Array, b: Array, sign: Array, penalise
         first = crossing[shares == share]
         new += share * d
         new[first] = 0
-        moving = np.setdiff1d(moving, first, assume_unique=True)
+        held[first] = True
         r = (1 - share) * r  # the part of r that is left
     return new - b

@@ -6,6 +6,7 @@ from scipy.linalg.lapack import dgesv, dposv, dpotrf
 from hdteach.core.checks import Array
 
 JITTER = 1e-10  # duplicated genes make J singular, so its diagonal is raised by this many parts
+SLIGHT = 1e-6  # D for an unpenalised column; it shortens the step a little, and moves no solution
 SHARES_OF_B = (1, 0.9, 0.75, 0.5)
 
 
@@ -42,6 +43,29 @@ class StabilisedSystem(NewtonSystem):
         J, B = block(self.J, moving), block(self.B, moving)
         lowest = 1 - np.linalg.eigvals(np.linalg.lstsq(J, B)[0]).real.max()
         return np.linalg.lstsq(J - B + max(-2 * lowest, 0) * J, r)[0]
+
+
+class WideSystem:
+    """(Z'HZ + D) d = r, for an elastic net with more genes than samples. D is diagonal.
+
+    Woodbury's identity turns it into one equation for each sample.
+    """
+
+    def __init__(self, Zt: Array, H: Array, ridge: Array) -> None:
+        self.Zt = Zt
+        self.H = H
+        self.D = np.where(ridge > 0, ridge, SLIGHT)
+
+    def solve(self, moving: Array, r: Array) -> Array:
+        """d = D^-1 r - D^-1 Z' (I + H Z D^-1 Z')^-1 H Z D^-1 r, for the moving coefficients."""
+        Zt, D = self.Zt[moving], self.D[moving]
+        root = Zt / np.sqrt(D)[:, None]
+        inner = np.eye(len(self.H)) + self.H @ (root.T @ root)
+        u = np.linalg.solve(inner, self.H @ ((r / D) @ Zt))
+        return (r - Zt @ u) / D
+
+
+System = NewtonSystem | WideSystem
 
 
 def block(M: Array, kept: Array) -> Array:
