@@ -114,7 +114,7 @@ def _tuned(penalty: str, effect: float, study: int) -> tuple[dict[str, Any], flo
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The path ended")  # BIC can run to the cap
         fits = {
-            tune: Penalized("gaussian", penalty, tune, grid, cv=5).fit(X, y)
+            tune: Penalized("gaussian", penalty, tune, grid, cv=5, patience=None).fit(X, y)
             for tune in ["cv", "bic", "ebic"]
         }
     return fits, float(y.var())

@@ -111,7 +111,7 @@ class ISIS(TunedModel):
 
             seen_before = any(np.array_equal(M, earlier) for _, earlier in self.rounds_)
             self.rounds_.append((listed, M))
-            size = np.count_nonzero(~covariates[M])
+            size = int(np.count_nonzero(~covariates[M]))
             if size >= d and d < largest_d:
                 d = min(2 * d, largest_d)
             elif seen_before or size >= d or len(listed) == X.shape[1]:

@@ -198,7 +198,7 @@ class Problem:
     def _saturated(self, penalty: Penalty, point: Point) -> bool:
         # A ridge term keeps the fit from using up the data, however many genes it holds.
         size = 0 if penalty.strictly_convex else np.count_nonzero(self.is_free | (point.b != 0))
-        return self.outcome.saturated(size, point.loglik, self.null.loglik)
+        return self.outcome.saturated(int(size), point.loglik, self.null.loglik)
 
     def in_units(self, points: list[Point], ending: Ending | None = None) -> Path:
         """Fits as a `Path`, in the units of the genes and of y."""
