@@ -15,11 +15,13 @@ def refit(problem: Problem, genes: Array, tol: float) -> Fit:
     """Fit the free columns and then these genes, with a prior in place of the penalty.
 
     The prior is normal, and worth one patient: its precision is the mean weight w of the model
-    with no genes. Least squares needs none, since its coefficients cannot run to infinity.
+    with no genes. Large counts have large weights, so the precision is capped at 1. Least squares
+    needs no prior, since its coefficients cannot run to infinity.
     """
     outcome = problem.outcome
     empty = outcome.likelihood(outcome.intercept @ outcome.null_intercept)
-    precision = 0.0 if outcome.unknown_variance else outcome.weights(empty.gradient).mean()
+    mean_weight = outcome.weights(empty.gradient).mean()
+    precision = 0.0 if outcome.unknown_variance else min(mean_weight, 1.0)
     columns = np.r_[problem.free, genes]
     ridge = np.where(problem.is_free[columns], 0.0, precision)
     Z = problem.design.columns(columns).T

@@ -16,6 +16,7 @@ from hdteach.selection.penalties import Penalty
 from hdteach.selection.solver import Ending, PathEnds, Solver
 
 EXACT = 1e-9  # how closely a reported fit meets its optimality conditions, relative to lambda
+ROUNDING = 1e-14  # a gradient this small is zero
 GRID_SIZE = 100
 STRIDE = 0.6  # the ratio of the lambdas that are inserted where a grid jumps
 
@@ -107,8 +108,9 @@ class Problem:
         at = self.outcome.likelihood(b[free] @ Zt)
         g = self.design.mean_products(at.gradient)
         penalised = ~self.is_free
-        largest = np.max(np.abs(g[penalised]) / self.factors[penalised], initial=1e-100)
-        self.lambda_max = self.scale * largest  # for the lasso, SCAD and MCP
+        largest = np.max(np.abs(g[penalised]) / self.factors[penalised], initial=0)
+        # For the lasso, SCAD and MCP. It is zero if no gene can enter, as when all are constant.
+        self.lambda_max = self.scale * largest if largest > ROUNDING else 0.0
         self.null = Point(self.lambda_max, b, float(at.value), g)
 
     def first_point(self, penalty: Penalty) -> Point:
@@ -120,7 +122,7 @@ class Problem:
         wide = np.count_nonzero(self.factors) >= len(self.outcome)
         end_if_wide, end_if_tall = (0.05, 1e-3) if penalty.concave else (0.01, 1e-4)
         end = end_if_wide if wide else end_if_tall
-        return self.first_point(penalty).lam * np.geomspace(1, end, GRID_SIZE)
+        return (self.first_point(penalty).lam or self.scale) * np.geomspace(1, end, GRID_SIZE)
 
     def next_point(
         self, penalty: Penalty, lam: float, last: Point, start: Array, tol: float

@@ -97,8 +97,9 @@ class TunedModel(TakesGroups, SparseModel):
         return expit(np.outer(in_sorted_order(eta, self.levels_), [-1, 1]))
 
     def _warn_if_at_end(self, tuner: Tuner, tuned: Tuned) -> None:
-        """Say so if the fit is at the BIC's cap, or a fixed lambda could not be reached."""
+        """Say so if the fit is at the BIC's cap, or none of the given lambdas could be reached."""
         path = tuned.path
         at_cap = path.ending is Ending.TOO_LARGE and tuned.row == len(path.lambdas) - 1
-        if at_cap or (tuner.rule is None and path.ending):
+        fell_short = tuner.lambdas is not None and self.lambda_ not in tuner.lambdas
+        if at_cap or fell_short:
             warn(f"The path ended at the fit that was kept, because {path.stopped}.")

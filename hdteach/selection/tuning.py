@@ -99,9 +99,8 @@ class Tuner:
         table = pd.DataFrame({"criterion": [score[genes] for genes in sets], "se": np.nan})
         best = sets[best_row(table)]
         row = max(row for row, genes in enumerate(sets) if genes == best)
-        fit = problem.in_units(
-            [estimate(problem, columns[best], path.lambdas[row], self.p, weight)]
-        )
+        point = estimate(problem, columns[best], path.lambdas[row], self.p, weight)
+        fit = problem.in_units([point])
         cut_short = path.ending not in (None, Ending.TOO_LARGE)
         return Tuned(path, table, row, fit.coef[0], fit.intercept[0], cut_short)
 

@@ -171,3 +171,22 @@ def test_a_wild_sample_gets_no_more_extreme_a_probability_than_a_training_sample
     assert_allclose(fitted, expit(model.decision_function(X)))
     wild = np.outer([-50, 50], [1, -1, 0, 0, 0])
     assert_allclose(model.predict_proba(wild)[:, 1], [fitted.min(), fitted.max()])
+
+
+def test_a_strong_gene_does_not_end_the_path_for_large_counts():
+    rng = np.random.default_rng(0)
+    X = rng.standard_normal((60, 20))
+    counts = rng.poisson(np.exp(8 + X[:, 0] + 0.02 * X[:, 1]))
+    model = hd.ISIS("poisson").fit(X, counts)
+    assert_allclose(model.coef_[:3], [1, 0.02, 0], atol=0.005)
+
+
+@pytest.mark.parametrize("model", [hd.Penalized(), hd.ScreenedLasso(), hd.ISIS()])
+def test_constant_genes_give_the_empty_model(model):
+    y = study("logistic")[1]
+    assert_allclose(model.fit(np.ones((80, 5)), y).predict_proba(np.ones((1, 5)))[0, 1], y.mean())
+
+
+def test_the_user_is_told_when_no_lambda_of_a_grid_can_be_reached():
+    with pytest.warns(UserWarning, match="The path ended .* is saturated"):
+        hd.Penalized(lam=[1e-7, 1e-8], cv=3).fit(*study("logistic", n=30))

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import gammaln, xlogy
 
 from hdteach.core.checks import Array, check_numbers, listing
-from hdteach.core.families.base import Family
+from hdteach.core.families.base import SATURATED, Family
 from hdteach.core.likelihoods import Expansion, gram
 
 LARGEST_ETA = 200  # a trial step can overshoot, and exp(eta) must stay finite
@@ -60,6 +60,11 @@ class PoissonFamily(Family):
 
     def weights_derivative(self, at: Expansion, V: Array, Z: Array) -> Array:
         return (V.T * self.weights(at.gradient)) @ Z  # the derivative of mu in eta is mu
+
+    def saturated(self, n_coefficients: int, loglik: float, null_loglik: float) -> bool:
+        # With large counts a true model explains nearly all the deviance, and still leaves about n.
+        scale = min(self.deviance(null_loglik), len(self))
+        return bool(self.deviance(loglik) < SATURATED * scale)
 
     @cached_property
     def perfect_loglik(self) -> float:
