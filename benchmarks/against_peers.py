@@ -1,10 +1,13 @@
 """Each method beside its fastest peer, on the same fresh data, at equal quality."""
 
+import tempfile
 from collections.abc import Callable, Iterator
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from harness import peer, timed, workload
 from sklearn.cross_decomposition import PLSRegression
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
@@ -18,7 +21,7 @@ from hdteach.core.families import check_family
 Row = dict[str, Any]
 ROUNDS = 3  # a shared machine has slow spells of a minute or so, which would favour one side
 DATA_SETS = 15  # a search's length varies twofold with the data, and a recorded peer's are unknown
-RECORDED_COXPH = 0.38  # the coxph.fit loop, on the machine where the other times were recorded
+RECORDED_COXPH = 0.29  # the coxph.fit loop, on the machine where the other times were recorded
 
 
 def row(name: str, ours: float, rival: str, theirs: float, goal: float, quality: str) -> Row:
@@ -30,34 +33,24 @@ def per_gene_cox(X: Any, y: Any, label: str = "") -> Iterator[Row]:
     ours, table = timed(lambda: hd.marginal_cox(X, y))
     if result := peer("r_coxph", X=X, time=y["time"], event=y["event"]):
         quality = f"coefficients within {np.abs(table['coef'] - result[1]).max():.0e}"
-        yield row(f"Cox per gene, {_shape(X, label)}", ours, "coxph.fit", result[0], 10, quality)
+        yield row(f"Cox per gene, {_shape(X, label)}", ours, "coxph.fit", result[0], 8, quality)
 
 
 def recorded(rng: np.random.Generator, scale: float) -> Iterator[Row]:
     """Peers that cannot be installed from the usual registries; their times were recorded."""
-    grid = partial(_grid, end=0.05)
+    scad, mcp = (partial(hd.Penalized, penalty=name) for name in ["scad", "mcp"])
     for name, shape, family, make, rival, seconds, goal in [
-        ("SuperPC, 10 folds", (78, 4751), "cox", hd.SuperPCCox, "superpc", 3.2, 10),
-        ("PLS Cox, K = 3", (78, 4751), "cox", partial(hd.PLSCox, 3), "plsRcox", 38, 1000),
-        ("FAST", (100, 5000), "cox", None, "ahaz", 0.007, 2),
-        ("SCAD, 10 folds", (200, 3000), "logistic", "scad", "ncvreg", 13.9, 10),
-        ("MCP, 10 folds", (200, 3000), "logistic", "mcp", "ncvreg", 10.0, 10),
-        ("ISIS-SCAD, 10 folds", (200, 1000), "logistic", hd.ISIS.paper, "SIS", 0.87, 2),
-        ("ISIS-SCAD, 10 folds", (400, 3000), "logistic", hd.ISIS.paper, "SIS", 8.3, 5),
-        ("piMOM", (200, 1000), "logistic", partial(hd.NonLocal, progress=False), "BVSNLP", 2.6, 5),
+        ("SuperPC, 10 folds", (78, 4751), "cox", hd.SuperPCCox, "superpc", 2.56, 15),
+        ("SCAD, 10 folds", (200, 3000), "logistic", scad, "ncvreg", 1.81, 4),
+        ("MCP, 10 folds", (200, 3000), "logistic", mcp, "ncvreg", 1.60, 4),
+        ("ISIS-SCAD, 10 folds", (200, 1000), "logistic", hd.ISIS.paper, "SIS", 0.61, 2.5),
+        ("ISIS-SCAD, 10 folds", (400, 3000), "logistic", hd.ISIS.paper, "SIS", 7.2, 10),
+        ("piMOM", (200, 1000), "logistic", partial(hd.NonLocal, progress=False), "BVSNLP", 1.53, 4),
     ]:
-        times = []
-        for _ in range(DATA_SETS):
-            X, y = workload(*shape, family, rng)
-            if make is None:
-                call = partial(hd.screening_scores, X, y, "fast")
-            elif isinstance(make, str):
-                call = partial(hd.Penalized(family, make, lam=grid(X, y)).fit, X, y)
-            else:
-                call = partial(make().fit, X, y)
-            times.append(timed(call, 0.2)[0])
+        data_sets = [workload(*shape, family, rng) for _ in range(DATA_SETS)]
+        ours = float(np.median([timed(partial(make().fit, *data), 0.1)[0] for data in data_sets]))
         label, rival = f"{name}, {shape[0]} x {shape[1]}", f"{rival} (recorded)"
-        yield row(label, float(np.median(times)), rival, seconds * scale, goal, "not compared")
+        yield row(label, ours, rival, seconds * scale, goal, "not compared")
 
 
 def sdp(rng: np.random.Generator) -> Iterator[Row]:
@@ -66,12 +59,14 @@ def sdp(rng: np.random.Generator) -> Iterator[Row]:
         ours, s = timed(partial(hd.knockoff_s, Sigma, "sdp"))
         if result := peer("r_knockoff", Sigma=Sigma):
             quality = f"sum of s {s.sum() / result[1].sum() - 1:+.0e} relative"
-            yield row(f"SDP knockoff s, d = {d}", ours, "knockoff", result[0], 15, quality)
+            yield row(f"SDP knockoff s, d = {d}", ours, "knockoff", result[0], 2, quality)
 
 
 def lasso(X: Any, y: Any, label: str = "") -> Iterator[Row]:
+    """The default, which stops early, and the whole search, which is what the peers compute."""
     family, lambdas = check_family(y, None).name, _grid(X, y, 0.01)
-    ours, model = timed(partial(hd.Penalized(family, lam=lambdas).fit, X, y))
+    ours, default = timed(partial(hd.Penalized(family, lam=lambdas).fit, X, y), 1)
+    whole, model = timed(partial(hd.Penalized(family, lam=lambdas, patience=None).fit, X, y), 1)
     outcome = {"time": y["time"], "event": y["event"]} if family == "cox" else {"y": y}
     mine = _objective(X, y, lambdas, np.c_[model.path_.intercept, model.path_.coef])
     for rival in ["sksurv_lasso" if family == "cox" else "r_glmnet_logistic", "adelie_lasso"]:
@@ -79,9 +74,34 @@ def lasso(X: Any, y: Any, label: str = "") -> Iterator[Row]:
             theirs = _objective(X, y, lambdas, result[1])
             k = min(len(mine), len(theirs))
             worst = np.max(mine[:k] / theirs[:k] - 1)
-            quality = f"objective {worst:+.0e} at worst; {len(mine)} lambdas to {len(theirs)}"
+            same = "the same" if default.lambda_ == model.lambda_ else "another"
+            quality = (
+                f"objective {worst:+.0e} at worst; "
+                f"the whole search picks {same} lambda, at a ratio of {result[0] / whole:.2g}"
+            )
             name = f"Lasso {family}, 10 folds, {_shape(X, label)}"
-            yield row(name, ours, rival.removeprefix("r_").split("_")[0], result[0], 2, quality)
+            package = rival.removeprefix("r_").split("_")[0]
+            yield row(name, ours, package, result[0], 2 if family == "cox" else 3, quality)
+
+
+def ridge(X: Any, y: Any, label: str = "") -> Iterator[Row]:
+    ours = timed(partial(hd.RidgeCox().fit, X, y))[0]
+    if result := peer("r_glmnet_ridge", X=X, time=y["time"], event=y["event"]):
+        name = f"Ridge Cox, 10 folds, {_shape(X, label)}"
+        yield row(name, ours, "glmnet", result[0], 5, "not compared")
+
+
+def reading(rng: np.random.Generator) -> Iterator[Row]:
+    samples, genes = [f"s{i}" for i in range(500)], [f"g{j}" for j in range(55_000)]
+    table = pd.DataFrame(rng.normal(8, 2, (55_000, 500)).round(4), genes, samples)
+    with tempfile.TemporaryDirectory() as folder:
+        expression, clinical = Path(folder, "expression.csv"), Path(folder, "clinical.csv")
+        table.to_csv(expression)
+        pd.DataFrame({"group": np.arange(500) % 2}, samples).rename_axis("id").to_csv(clinical)
+        ours, data = timed(partial(hd.read_dataset, expression, clinical, label="group"), 6)
+        theirs, frame = timed(partial(pd.read_csv, expression, index_col=0), 6)
+    quality = f"values within {np.abs(data.X.to_numpy() - frame.to_numpy().T).max():.0e}"
+    yield row("Reading genes in rows, 500 x 55000", ours, "pandas", theirs, 0.75, quality)
 
 
 def pipeline(rng: np.random.Generator) -> Iterator[Row]:
@@ -127,10 +147,13 @@ def standard(rng: np.random.Generator) -> Iterator[Row]:
     """The workloads that the goals were set on."""
     first = list(per_gene_cox(*workload(116, 6283, "cox", rng)))
     yield from first
+    yield from per_gene_cox(*workload(130, 5500, "cox", rng))
     yield from recorded(rng, first[0]["peer time"] / RECORDED_COXPH if first else 1.0)
     yield from sdp(rng)
     yield from lasso(*workload(116, 6283, "cox", rng))
     yield from lasso(*workload(200, 3000, "logistic", rng))
+    lymphoma = hd.datasets.load_dlbcl()
+    yield from ridge(lymphoma.X, lymphoma.y, "lymphoma, ")
     yield from pipeline(rng)
 
 
@@ -142,6 +165,10 @@ def elsewhere(rng: np.random.Generator) -> Iterator[Row]:
     survival, subtype = hd.datasets.load_dlbcl(), hd.datasets.load_dlbcl("class")
     yield from per_gene_cox(survival.X, survival.y, "lymphoma, ")
     yield from lasso(subtype.X, (subtype.y == subtype.y.iloc[0]).to_numpy(), "lymphoma, ")
+    breast = hd.datasets.load_breast("class")
+    yield from lasso(breast.X, (breast.y == "poor").to_numpy(), "breast, ")
+    X, y = workload(100, 5000, "logistic", rng)
+    yield from lasso(X, rng.permutation(y), "noise, ")
     mcl = hd.datasets.load_mcl()
     yield from lasso(mcl.X, mcl.y, "mantle cell lymphoma, ")
 

@@ -27,6 +27,11 @@ run <- switch(args[1],
       fit <- cv.glmnet(X, y, family = "binomial", lambda = lambdas, nfolds = 10)$glmnet.fit
       cbind(fit$a0, t(as.matrix(fit$beta)))
     }
+  },
+  r_glmnet_ridge = {
+    need("glmnet"); need("survival")
+    X <- read("X"); y <- Surv(read("time") + 0.001, read("event"))  # glmnet refuses a time of 0
+    function() cv.glmnet(X, y, family = "cox", alpha = 0, standardize = FALSE, nfolds = 10)$lambda.min
   }
 )
 

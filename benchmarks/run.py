@@ -15,6 +15,8 @@ import waits
 SECTIONS = {
     "peers": partial(against_peers.least_of_rounds, against_peers.standard),
     "elsewhere": partial(against_peers.least_of_rounds, against_peers.elsewhere),
+    "reading": against_peers.reading,
+    "tuned": shapes.tuned,
     "shapes": shapes.rows,
     "huge": shapes.huge,
     "import": waits.imports,

@@ -36,6 +36,17 @@ MODELS = {
         hd.NonLocal(progress=False),
     ],
 }
+TUNED = {
+    "logistic": [
+        hd.LDA(),
+        hd.Logistic(),
+        hd.SparsePLS(),
+        hd.Penalized(),
+        hd.Penalized(penalty="scad"),
+        hd.ISIS(),
+    ],
+    "cox": [hd.RidgeCox(), hd.SuperPCCox(), hd.PLSCox(), hd.Penalized()],
+}
 
 
 def data_sets(family: str, rng: np.random.Generator) -> dict[str, Any]:
@@ -54,6 +65,15 @@ def rows(rng: np.random.Generator) -> Iterator[dict[str, Any]]:
         sets = data_sets(family, rng)
         for model in models:
             times = {name: timed(partial(model.fit, *data), 0.3)[0] for name, data in sets.items()}
+            yield {"outcome": family, "estimator": _name(model)} | times
+
+
+def tuned(rng: np.random.Generator) -> Iterator[dict[str, Any]]:
+    """The wait for each estimator that tunes itself, with all ten folds and 20,000 genes."""
+    for family, models in TUNED.items():
+        sets = {f"n = {n}": workload(n, 20_000, family, rng) for n in (400, 2000)}
+        for model in models:
+            times = {name: timed(partial(model.fit, *data), 1e-9)[0] for name, data in sets.items()}
             yield {"outcome": family, "estimator": _name(model)} | times
 
 

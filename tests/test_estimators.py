@@ -28,6 +28,7 @@ TUNED = [
     hd.TFilter(None, cv=3),
     hd.PCA(None),
     hd.PLS(None, cv=3),
+    hd.Calibrated(hd.LDA(), cv=3),
 ]
 SURVIVAL = [hd.CoxPH(), hd.RidgeCox(cv=3), hd.SuperPCCox(cv=3), hd.PLSCox(cv=3)]
 SPARSE = [
