@@ -9,11 +9,17 @@ from hdteach.core.checks import Array
 WATCHED = 200  # genes, evenly spaced, that stand for all of them
 FEWEST_GENES = 20  # with fewer columns, a prediction far from the data is ordinary extrapolation
 FEWEST_SAMPLES = 10  # a range of fewer values says little
-COHORT = 5  # fewer new samples than this could all be outliers, so they must be far out of range
+COHORT = 5  # fewer new samples than this could all be outliers
+MAX_STRETCH = 1.15  # two lymphoma cohorts of one platform differ in spread by a factor of 1.07
+
+REMEDY = (
+    "Apply the same logarithm and normalisation as in training. For another platform with the same "
+    "mix of patients, use practice.match_scale(new_genes, training_genes)."
+)
 
 
 class TrainingRange(NamedTuple):
-    """The least and the greatest training value of some of the genes.
+    """The least and the greatest training value of some genes, and each training sample's spread.
 
     A new sample like the n training samples falls outside a gene's range with probability
     2 / (n + 1). A sample that is outside it for most genes was measured on another scale.
@@ -22,32 +28,49 @@ class TrainingRange(NamedTuple):
     genes: Array
     low: Array
     high: Array
+    spreads: Array
 
     @classmethod
     def of(cls, X: Array) -> Self:
-        """The ranges of the genes that vary. X may have gaps, which are passed over."""
+        """The summary of the watched genes that vary."""
         genes = np.arange(0, X.shape[1], max(X.shape[1] // WATCHED, 1))
         watched = X[:, genes]
-        low, high = np.fmin.reduce(watched), np.fmax.reduce(watched)
+        low, high = watched.min(axis=0), watched.max(axis=0)
         usable = (low < high) & (len(X) >= FEWEST_SAMPLES)
-        return cls(genes[usable], low[usable], high[usable])
+        spreads = watched[:, usable].std(axis=1) if usable.sum() >= WATCHED / 2 else np.zeros(0)
+        return cls(genes[usable], low[usable], high[usable], spreads)
 
     def check(self, X: Array) -> None:
-        """Raise an error if most samples of X are out of range in most genes."""
-        if len(self.genes) < FEWEST_GENES:
-            return
-        new = X[:, self.genes]
+        """Raise an error if the samples of X have moved, or have been stretched."""
+        if len(self.genes) >= FEWEST_GENES:
+            self._check_level(X[:, self.genes])
+        if len(X) >= COHORT and self.spreads.size and self.spreads.all():
+            self._check_spread(X[:, self.genes])
+
+    def _check_level(self, new: Array) -> None:
         outside = (new < self.low) | (new > self.high)
         strange = outside.mean(axis=1) > 0.5
-        if len(X) < COHORT:
+        if len(new) < COHORT:
             width = self.high - self.low
             far_outside = (new < self.low - width) | (new > self.high + width)
             strange &= far_outside.mean(axis=1) > 0.25
         if strange.mean() > 0.5:
             raise ValueError(
                 f"X is not on the scale of the training data: {outside.mean():.0%} of its values "
-                f"lie outside their gene's training range. Its median is {np.nanmedian(new):.3g}, "
+                f"lie outside their gene's training range. Its median is {np.median(new):.3g}, "
                 f"and a typical gene ran from {np.median(self.low):.3g} to "
-                f"{np.median(self.high):.3g}. Apply the same logarithm and normalisation. For "
-                "another platform, standardise each gene within each cohort, and fit again."
+                f"{np.median(self.high):.3g}. {REMEDY}"
+            )
+
+    def _check_spread(self, new: Array) -> None:
+        """Another base of logarithm can keep the values in range, but it stretches every sample."""
+        spread = np.median(new.std(axis=1))
+        if spread == 0 or self.spreads.min() <= spread <= self.spreads.max():
+            return
+        stretch = spread / np.median(self.spreads)
+        luck = np.sqrt(2 / len(self.spreads))  # genes kept for their variance will show less anew
+        if abs(np.log(stretch)) > np.log(MAX_STRETCH) + luck:
+            raise ValueError(
+                "X is not on the scale of the training data: the values of a typical sample are "
+                f"{stretch:.2f} times as widely spread. {REMEDY}"
             )

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from sklearn.pipeline import make_pipeline
 
 import hdteach as hd
 
@@ -11,7 +12,16 @@ def lymphoma():
     return hd.PLSCox(1).fit(data.X[old], data.y[old]), data.X[~old]
 
 
-@pytest.mark.parametrize("change", [lambda X: 2**X, lambda X: (X - X.mean()) / X.std()])
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda X: 2**X,
+        lambda X: (X - X.mean()) / X.std(),
+        lambda X: X * np.log(2),
+        lambda X: X * np.log10(2),
+    ],
+    ids=["unlogged", "z-scores", "natural log", "log10"],
+)
 def test_a_cohort_on_another_scale_is_refused(lymphoma, change):
     model, new = lymphoma
     with pytest.raises(ValueError, match="not on the scale of the training data"):
@@ -34,3 +44,11 @@ def test_a_faulty_array_does_not_stop_leave_one_out():
     X = hd.datasets.load_breast().X.to_numpy()
     for i in range(len(X)):
         assert hd.IQRFilter().fit(np.delete(X[:, :400], i, 0)).transform(X[[i], :400]).size == 200
+
+
+@pytest.mark.parametrize("n", [10, 20, 60])
+@pytest.mark.parametrize("df", [3, 100])
+def test_genes_kept_for_their_spread_are_accepted_in_new_samples(n, df):
+    for seed in range(5):
+        X = np.random.default_rng(seed).standard_t(df, size=(n + 10, 10_000))
+        assert make_pipeline(hd.IQRFilter(0.02), hd.PCA()).fit(X[:n]).transform(X[n:]).size == 30
