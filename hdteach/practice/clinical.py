@@ -22,7 +22,9 @@ from hdteach.practice.gaps import filled, gap_rate, unmeasured
 
 FIRST_VARIANCE = 0.25  # of a log odds ratio or log hazard ratio, before the data are seen
 VARIANCE_RANGE = (1e-4, 9.0)  # the upper end keeps the fit finite if the classes are separated
-ROUNDS = 10
+ROUNDS = 15
+MANY_LEVELS = 6
+SCEPTICISM = 0.5
 TOLERANCE = 1e-4  # of Newton's method, in units of the linear predictor
 MAX_BATCHES = 300
 
@@ -33,9 +35,13 @@ def ridge_penalties(outcome: Family, Z: Array, block: Array) -> Array:
     The coefficients of block b have the prior N(0, tau_b^2), which is the penalty 1 / tau_b^2.
     Where Laplace's approximation to the marginal likelihood is largest, tau_b^2 is the block's sum
     of squared coefficients over its effective number of coefficients. So we iterate that equation.
+
+    By luck alone, that leaves a little weight on twenty idle batches, and their noise disorders the
+    patients. So a block of many levels has the prior tau_b^-nu, which adds nu to the divisor.
     """
     k = Z.shape[1]
     ridge = np.full(k, 1 / FIRST_VARIANCE)
+    nu = np.where(np.bincount(block) >= MANY_LEVELS, SCEPTICISM, 0.0)
     for _ in range(ROUNDS):
         fit = outcome.fit(Z, ridge, TOLERANCE)
         beta = fit.beta[-k:]  # the intercept, if there is one, comes first
@@ -43,7 +49,7 @@ def ridge_penalties(outcome: Family, Z: Array, block: Array) -> Array:
         effective = (
             1 - ridge * variance
         )  # near 1 if the data decide beta_j, and 0 if the prior does
-        tau2 = ratio(np.bincount(block, beta**2), np.bincount(block, effective))
+        tau2 = ratio(np.bincount(block, beta**2), np.bincount(block, effective) + nu)
         ridge = 1 / np.clip(tau2, *VARIANCE_RANGE)[block]
     return ridge
 

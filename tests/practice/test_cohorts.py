@@ -120,4 +120,4 @@ def test_the_lung_baseline_is_calibrated_despite_ten_stages_and_twenty_batches()
     held = practice.out_of_fold(model, table, y, table["_PATIENT"], n_repeats=3)
     slopes = [hd.CoxPH().fit(score[:, None], y).coef_.item() for score in held.score]
     found = practice.concordance_intervals({"": held}, y, table["_PATIENT"])["estimate"].item()
-    assert np.mean(slopes) > 0.75 and found > 0.63
+    assert np.mean(slopes) > 0.85 and found > 0.64

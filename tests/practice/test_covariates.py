@@ -137,17 +137,18 @@ def test_inside_cross_validation_a_rare_level_counts_as_a_gap():
     assert hd.Calibrated(classifier, cv=2).fit(table, early).slope_ > 0
 
 
-def test_the_penalty_maximises_the_marginal_likelihood():
+def test_the_penalty_maximises_the_marginal_posterior():
     rng = np.random.default_rng(0)
     Z = np.eye(12)[np.arange(600) % 12]
     outcome = check_family(hd.surv(rng.exponential(np.exp(Z @ rng.normal(0, 0.4, 12))), [1] * 600))
 
-    def minus_laplace(ridge):
+    def minus_log_posterior(ridge):
         fit = outcome.fit(Z, ridge)
-        return -(fit.value + 12 * np.log(ridge) / 2 - np.linalg.slogdet(fit.information)[1] / 2)
+        laplace = fit.value + 12 * np.log(ridge) / 2 - np.linalg.slogdet(fit.information)[1] / 2
+        return -laplace + 0.5 * np.log(ridge**-0.5)  # the prior is tau^-0.5
 
-    best = minimize_scalar(minus_laplace, bounds=(0.5, 100)).x
-    assert np.allclose(ridge_penalties(outcome, Z, np.zeros(12, dtype=int)), best, rtol=0.05)
+    best = minimize_scalar(minus_log_posterior, bounds=(0.5, 100)).x
+    assert np.allclose(ridge_penalties(outcome, Z, np.zeros(12, dtype=int)), best, rtol=0.02)
 
 
 def test_idle_batches_and_rare_levels_do_not_overfit_the_baseline():
