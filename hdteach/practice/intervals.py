@@ -13,6 +13,7 @@ from hdteach.practice.inputs import id_codes, scarcest, two_class_or_survival
 from hdteach.practice.validation import HeldOut
 
 REUSE = 2.0  # each patient both trains and tests, which on noise doubles the variance
+NO_VARIANCE = 1e-20  # anything less is rounding error
 
 
 def known_lower(outcome: Family, i: np.integer) -> Array:
@@ -63,6 +64,23 @@ def _wilson(share: float, size: float) -> tuple[float, float]:
     return max((share + a / 2 - half) / (1 + a), 0), min((share + a / 2 + half) / (1 + a), 1)
 
 
+def _interval(held: HeldOut, outcome: Family, patient: Array) -> Array:
+    """The share of pairs in the right order, and its limits."""
+    share, without = jackknife(held, outcome, patient)
+    variance = _variance(without)
+    # The number of coin tosses that would be as precise. A perfect or constant score shows no
+    # variance, so allow no more than a random score could be worth.
+    most = 3 * scarcest(outcome, patient)
+    size = min(share * (1 - share) / variance, most) if variance > NO_VARIANCE else most
+    return np.array([share, *_wilson(share, size / REUSE)])
+
+
+def _is_constant(held: HeldOut) -> bool:
+    """Whether every fold's model gave all of its samples one score."""
+    repeats = zip(held.fold, held.score, strict=True)
+    return not any(np.ptp(score[fold == v]) for fold, score in repeats for v in np.unique(fold))
+
+
 def _checked(results: Mapping[str, HeldOut], y: Any, patients: Any) -> tuple[Family, Array]:
     outcome = two_class_or_survival(y)
     if isinstance(results, HeldOut):
@@ -94,14 +112,7 @@ def concordance_intervals(results: Mapping[str, HeldOut], y: Any, patients: Any)
     LDA       1.0   0.89    1.0
     """
     outcome, patient = _checked(results, y, patients)
-    most, rows = 3 * scarcest(outcome, patient), {}
-    for name, held in results.items():
-        share, without = jackknife(held, outcome, patient)
-        # The coin tosses that would be as precise. A perfect or constant score shows no variance,
-        # so allow no more than a random score could be worth.
-        variance = _variance(without)
-        size = min(share * (1 - share) / variance, most) if variance > 1e-20 else most
-        rows[name] = share, *_wilson(share, size / REUSE)
+    rows = {name: _interval(held, outcome, patient) for name, held in results.items()}
     return pd.DataFrame.from_dict(rows, orient="index", columns=["estimate", "lower", "upper"])
 
 
@@ -112,7 +123,8 @@ def paired_differences(
 
     As `concordance_intervals`, with the jackknife applied to the difference from the model named
     `baseline`. If no patient moves that difference, as when a model falls back on the baseline,
-    the limits are NaN. The columns are ``gain``, ``lower`` and ``upper``. See
+    the limits are NaN. Against a baseline that gives everyone one score, they are the model's own
+    limits less one half. The columns are ``gain``, ``lower`` and ``upper``. See
     :ref:`chapter 14 <ch-own-data>`.
 
     Examples
@@ -127,13 +139,18 @@ def paired_differences(
     outcome, patient = _checked(results, y, patients)
     check_choice("baseline", baseline, results)
     base, base_without = jackknife(results[baseline], outcome, patient)
-    t, rows = stdtrit(scarcest(outcome, patient) - 1, 0.975), {}
+    t = stdtrit(scarcest(outcome, patient) - 1, 0.975)
+    rows = {}
     for name, held in results.items():
         if not np.array_equal(held.fold, results[baseline].fold):
             raise ValueError(f"{name} and {baseline} have different folds, so cannot be paired.")
-        if name != baseline:
-            share, without = jackknife(held, outcome, patient)
-            variance = _variance(without - base_without)
-            half = t * np.sqrt(REUSE * variance) if variance > 1e-20 else np.nan
-            rows[name] = share - base + np.array([0, -half, half])
+        if name == baseline:
+            continue
+        if _is_constant(results[baseline]) and not _is_constant(held):
+            rows[name] = _interval(held, outcome, patient) - 0.5  # the baseline is exactly 1/2
+            continue
+        share, without = jackknife(held, outcome, patient)
+        variance = _variance(without - base_without)
+        half = t * np.sqrt(REUSE * variance) if variance > NO_VARIANCE else np.nan
+        rows[name] = share - base + np.array([0, -half, half])
     return pd.DataFrame.from_dict(rows, orient="index", columns=["gain", "lower", "upper"])

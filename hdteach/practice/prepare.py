@@ -128,7 +128,8 @@ class Prepare(TakesGroups, TransformerMixin, Estimator):
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """The names of the output's columns."""
         self._require_fit()
-        return np.array([SCORE, *self.genes_] if self._has_score() else self.genes_, dtype=object)
+        names = [SCORE, *map(str, self.genes_)] if self._has_score() else self.genes_
+        return np.array(names, dtype=object)
 
     def _keep_genes(self, genes: pd.DataFrame, y: Any) -> float:
         """Choose and summarise the genes, and return their total variance."""

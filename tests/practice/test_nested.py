@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.calibration import CalibratedClassifierCV
+from sklearn.ensemble import StackingClassifier
 from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.pipeline import make_pipeline
 
@@ -50,6 +51,7 @@ def search(model, **options):
         search(NoSiblings(), cv=KFold(3, shuffle=True, random_state=0)),
         make_pipeline("passthrough", search(NoSiblings(), cv=4)),
         CalibratedClassifierCV(NoSiblings()),
+        StackingClassifier([("only", NoSiblings())], hd.Logistic(1.0)),
         CalibratedClassifierCV(search(NoSiblings()), cv=3),
     ],
 )

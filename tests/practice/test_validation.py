@@ -120,6 +120,12 @@ def test_a_difference_that_no_patient_moves_has_no_interval():
     assert found.loc["b", "gain"] == 0 and found[["lower", "upper"]].isna().all(axis=None)
 
 
+def test_a_perfect_model_is_shown_to_beat_a_constant_baseline():
+    y = np.arange(20) % 2
+    found = paired_differences({"a": held(0 * y), "b": held(y)}, y, range(20), "a").loc["b"]
+    assert np.allclose(found, interval(held(y), y, range(20)) - 0.5) and found["lower"] > 0
+
+
 def test_some_samples_can_be_judged_alone():
     y, score = np.arange(30) % 2, np.random.default_rng(0).normal(size=30)
     found = interval(held(score).take(np.arange(30) < 20), y[:20], range(20))
