@@ -59,7 +59,8 @@ def gene_table(X: Any, y: Any, patients: Any, batch: Any = None) -> pd.DataFrame
         By gene, the smallest ``p`` first. ``effect`` is the second class minus the first, in a
         Categorical's order or else in sorted order, and the table's heading names them. ``p`` is
         the larger of the pooled and Welch p-values. For survival they are the log hazard ratio for
-        one unit, and its likelihood-ratio test. ``p_bh`` allows for all the genes.
+        one unit, and its likelihood-ratio test, from `~hdteach.marginal_cox` with the batches as
+        strata. ``p_bh`` allows for all the genes.
 
     Examples
     --------

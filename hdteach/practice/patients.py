@@ -28,7 +28,8 @@ PATIENT_WORDS = re.compile(
 )
 ANY_ID = re.compile(r"(?i:(.*[\W_])?(id|code))|.*[a-z]I[Dd]")  # its numbers measure nothing
 # Ways in which an id holds a patient: a TCGA barcode, 039A or P7_tumour, and P7_2.
-STEMS = [r"^(TCGA.\w\w.\w{4})", r"^(.*\d)[-_. ]?[A-Za-z]+\d?$", r"^(.*\d)[-_.]\d$"]
+TCGA_STEM = r"^(TCGA.\w\w.\w{4})"
+STEMS = [r"^(.*\d)[-_. ]?[A-Za-z]+\d?$", r"^(.*\d)[-_.]\d$"]
 
 
 def find_patients(
@@ -113,7 +114,8 @@ def _refuse_if_repeats(name: str, values: pd.Series, ids: pd.Series) -> None:
     numeric = pd.to_numeric(values, errors="coerce").notna().mean() > 0.5
     if numeric and not named and (name == SAMPLE_ID or not ANY_ID.fullmatch(str(name))):
         return  # a measurement
-    for pattern in [None, *STEMS]:
+    is_barcode = values.str.match(TCGA_STEM).mean() > 0.5  # A4SW and A4SV are different patients
+    for pattern in [None, TCGA_STEM] if is_barcode else [None, *STEMS]:
         keys = (values if pattern is None else values.str.extract(pattern)[0]).dropna()
         sharing = ids[keys.index].groupby(keys).nunique()
         # Any repeat counts in a column of ids. Other text must repeat often, in many small sets.

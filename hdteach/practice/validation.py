@@ -102,8 +102,8 @@ def fit_nested(model: Any, X: Any, y: Any, patients: Any, random_state: Any = 0)
     check_order(X, patients=patients)
     patient = id_codes(patients, y)
     model = clone(model)  # an unfitted copy, so that the user's model is not changed
-    model.set_params(**grouped_splitters(model, random_state))
-    return fit_with_groups(model, X, y, groups=patient)
+    with grouped_splitters(model, patient, random_state):
+        return fit_with_groups(model, X, y, groups=patient)
 
 
 def out_of_fold(

@@ -51,7 +51,7 @@ def search(model, **options):
         search(NoSiblings(), cv=KFold(3, shuffle=True, random_state=0)),
         make_pipeline("passthrough", search(NoSiblings(), cv=4)),
         CalibratedClassifierCV(NoSiblings()),
-        StackingClassifier([("only", NoSiblings())], hd.Logistic(1.0)),
+        StackingClassifier([("only", NoSiblings())]),
         CalibratedClassifierCV(search(NoSiblings()), cv=3),
     ],
 )
@@ -62,6 +62,14 @@ def test_scikit_learn_splits_whole_patients(model):
     shuffled = np.random.default_rng(0).permutation(60)
     with pytest.raises(AssertionError):  # the same model does leak without the patients
         clone(model).fit(X[shuffled], y[shuffled])
+
+
+def test_a_split_that_cannot_learn_its_patients_is_refused():
+    X, y, patient = twins()
+    stack = StackingClassifier([("only", NoSiblings())])
+    model = GridSearchCV(stack, {"passthrough": [False]}, error_score="raise")
+    with pytest.raises(ValueError, match="without passing on their groups"):
+        practice.fit_nested(model, np.c_[patient, X], y, patient)
 
 
 def test_our_estimators_are_given_the_patients():

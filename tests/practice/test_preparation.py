@@ -90,6 +90,12 @@ def test_a_declared_column_is_checked_too():
         practice.find_patients(X, clinical, "donor", "(.*)A")
 
 
+def test_barcodes_that_differ_only_in_their_last_letter_are_different_patients():
+    X = noise()
+    ids = [f"TCGA-MP-A{i // 4}S{'TUVW'[i % 4]}" for i in range(24)]
+    assert practice.find_patients(X, pd.DataFrame({"patient": ids}, X.index))[0].nunique() == 24
+
+
 def test_a_placeholder_is_not_one_patient():
     X = noise()
     clinical = pd.DataFrame({"patient": [*"AABBCCDDEEFFGGHH", *["control"] * 7, None]}, X.index)
