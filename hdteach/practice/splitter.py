@@ -49,7 +49,7 @@ class PatientFolds(BaseCrossValidator):
             yield from family.read(y).folds(contents(X), *settings)
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
-        """The number of folds, which is smaller than `n_splits` if the patients cannot fill them."""
+        """The number of folds: fewer than `n_splits` if the patients cannot fill them."""
         return self.n_splits if y is None else len(list(self.split(X, y, groups)))
 
 
