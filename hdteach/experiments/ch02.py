@@ -1,7 +1,7 @@
 """Chapter 2's experiments: decision boundaries, leakage, and what a positive test means."""
 
 import warnings
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -17,7 +17,12 @@ from hdteach.experiments.experiment import Slider, experiment
 from hdteach.experiments.style import BLACK, BLUE, GREEN, GREY, ORANGE, PURPLE, RED, panels
 
 SCENES = ["equal spread", "unequal spread", "outliers", "crossed"]
-CLASSIFIERS = {"LDA": LDA, "QDA": QDA, "Logistic": Logistic, "SVM": LinearSVM}
+CLASSIFIERS = {  # the classical methods, as the chapter derives them
+    "LDA": partial(LDA, shrinkage=0),
+    "QDA": partial(QDA, shrinkage=0),
+    "Logistic": partial(Logistic, ridge=0),
+    "SVM": partial(LinearSVM, C=1.0),
+}
 LINES = [(BLACK, "-"), (GREEN, "--"), (PURPLE, "-."), (ORANGE, ":")]
 N = 104  # patients in the serum study
 KEPT = [2, 5, 10, 20, 50, 100]

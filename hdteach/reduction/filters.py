@@ -260,12 +260,14 @@ class IQRFilter(Selector):
         X = self._learn_genes(X)
         q1, q3 = np.quantile(X, [0.25, 0.75], axis=0)
         self.iqr_ = q3 - q1
-        eligible = np.flatnonzero((self.iqr_ >= min_iqr) & (X != X[0]).any(axis=0))
-        if not eligible.size:
+        varies = np.any(X != X[0], axis=0)
+        eligible = np.flatnonzero(varies & (self.iqr_ >= min_iqr))
+        if eligible.size == 0:
             raise ValueError(f"No gene varies with an interquartile range of {min_iqr} or more.")
         m = share_of(X.shape[1], fraction)
+        widest_first = eligible[np.argsort(-self.iqr_[eligible], kind="stable")]
         self.support_ = np.zeros(X.shape[1], dtype=bool)
-        self.support_[eligible[np.argsort(-self.iqr_[eligible], kind="stable")[:m]]] = True
+        self.support_[widest_first[:m]] = True
         return self
 
     def summary(self) -> pd.DataFrame:

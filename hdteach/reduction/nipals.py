@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hdteach.core.checks import Array
+from hdteach.core.linalg import fix_signs
 
 
 class Components(NamedTuple):
@@ -25,17 +26,19 @@ def weight(M: Array, sparsity: float) -> Array:
     """The unit vector w that maximises |M'w| for M = X'Y, thresholded if sparsity > 0."""
     if M.shape[1] == 1:
         w = M[:, 0]
-    else:  # the first left singular vector, through the small matrix M'M
-        w = M @ np.linalg.eigh(M.T @ M)[1][:, -1]
-        w *= np.sign(w[np.abs(w).argmax()])
-    if sparsity:
+    else:
+        _, eigenvectors = np.linalg.eigh(M.T @ M)  # the last has the largest eigenvalue
+        w = fix_signs(M @ eigenvectors[:, -1:])[:, 0]  # the first left singular vector of M
+    if sparsity > 0:
         w = soft_threshold(w, sparsity * np.abs(w).max())
     return w / np.linalg.norm(w)
 
 
 def nipals(X: Array, Y: Array, K: int, sparsity: float = 0.0) -> Components:
     """Up to K components of centred X (n by p) and Y (n by q). The deflated X is never formed."""
-    W, P, Q = np.zeros((X.shape[1], K)), np.zeros((X.shape[1], K)), np.zeros((Y.shape[1], K))
+    W = np.zeros((X.shape[1], K))
+    P = np.zeros((X.shape[1], K))
+    Q = np.zeros((Y.shape[1], K))
     U = np.zeros((len(X), K))  # the scores so far, with unit length: X_h = (I - U U') X
     negligible = 1e-14 * np.linalg.norm(X) * np.linalg.norm(Y)
     for h in range(K):
@@ -48,7 +51,10 @@ def nipals(X: Array, Y: Array, K: int, sparsity: float = 0.0) -> Components:
         t -= U @ (t @ U)  # the score: keep what the earlier ones do not explain
         p = t @ X / (t @ t)  # regress each gene on the score
         q = t @ Y / (t @ t)  # and each response
-        Y = Y - t[:, None] * q  # deflate
-        W[:, h], P[:, h], Q[:, h], U[:, h] = w, p, q, t / np.sqrt(t @ t)
+        Y = Y - np.outer(t, q)  # deflate
+        W[:, h] = w
+        P[:, h] = p
+        Q[:, h] = q
+        U[:, h] = t / np.sqrt(t @ t)
     R = W @ np.linalg.inv(P.T @ W)  # P'W is small, and triangular with a unit diagonal
     return Components(W, P, Q, R)
