@@ -14,6 +14,7 @@ from hdteach.classify.base import (
     by_class,
     can_be_tuned,
     check_setting,
+    count_patients,
     is_ample,
 )
 from hdteach.classify.platt import CHANCE, platt_targets
@@ -80,7 +81,7 @@ class Logistic(ProbabilisticClassifier):
         The log-likelihood at the fit, without the penalty.
     se_, intercept_se_
         Standard errors, one for each gene. They are NaN unless this is a maximum likelihood fit of
-        two classes, and NaN for a gene that is an exact combination of others.
+        two classes with one sample a patient, and NaN for a gene that is a combination of others.
     tuning_ : DataFrame
         If :math:`\lambda` was tuned, the held-out log-loss of each value that was tried, against
         Platt's targets.
@@ -129,7 +130,8 @@ class Logistic(ProbabilisticClassifier):
         self.loglik_ = float(log_probabilities(theta, Z)[np.arange(len(Z)), codes].sum())
 
         se = np.full(len(mean) + 1, np.nan)
-        if self.converged_ and self.ridge_ == 0 and len(theta) == 1:
+        are_independent = count_patients(codes, groups)[0] == len(X)
+        if self.converged_ and self.ridge_ == 0 and len(theta) == 1 and are_independent:
             to_genes = np.block([[1, -mean @ B], [np.zeros((len(B), 1)), B]])
             se = standard_errors(fit.information, to_genes)
             se[1:][aliased(V)] = np.nan

@@ -9,7 +9,7 @@ from scipy.linalg import toeplitz
 from scipy.special import ndtr
 from scipy.stats import sem
 
-from hdteach.classify.discriminant import class_means
+from hdteach.classify.gaussian import class_means
 from hdteach.core.checks import Array
 from hdteach.core.linalg import centre
 from hdteach.data import simulate

@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from hdteach.classify.discriminant import class_means
+from hdteach.classify.gaussian import class_means
 from hdteach.core.checks import (
     Array,
     check_choice,

@@ -72,3 +72,9 @@ def test_the_tuned_penalty_is_heavier_on_noise():
         return hd.Logistic(ridge=None, cv=5).fit(data.X, data.y).ridge_
 
     assert min(ridge(0.0, seed) for seed in range(3)) > max(ridge(1.5, seed) for seed in range(3))
+
+
+def test_repeated_patients_get_no_standard_errors():
+    data = hd.simulate.classes(80, 2, n_active=1, random_state=0)
+    assert "se" in hd.Logistic(0).fit(data.X, data.y, groups=np.arange(80)).summary()
+    assert "se" not in hd.Logistic(0).fit(data.X, data.y, groups=np.arange(80) // 2).summary()

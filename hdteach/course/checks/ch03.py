@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hdteach.classify.discriminant import class_means
+from hdteach.classify.gaussian import class_means
 from hdteach.core.checks import Array
 from hdteach.core.folds import class_folds
 from hdteach.core.linalg import centre
