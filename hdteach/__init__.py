@@ -13,6 +13,7 @@ from hdteach.classify.discriminant import LDA, QDA
 from hdteach.classify.logistic import Logistic
 from hdteach.classify.roc import auc, roc_curve
 from hdteach.classify.svm import LinearSVM
+from hdteach.core.fdr import benjamini_hochberg
 from hdteach.core.outcome import surv
 from hdteach.data import datasets, simulate
 from hdteach.data.dataset import Dataset
@@ -20,7 +21,7 @@ from hdteach.data.readers.probes import collapse_probes, read_annotation
 from hdteach.data.readers.reading import read_dataset, read_geo
 from hdteach.data.writing import write_table
 from hdteach.reduction.filters import FDRFilter, IQRFilter, TFilter
-from hdteach.reduction.gene_tests import benjamini_hochberg, moderated_t, welch_t
+from hdteach.reduction.gene_tests import moderated_t, welch_t
 from hdteach.reduction.pca import PCA
 from hdteach.reduction.pls import PLS, SparsePLS
 from hdteach.reduction.plscox import PLSCox

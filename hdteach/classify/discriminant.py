@@ -85,7 +85,7 @@ class Discriminant(ProbabilisticClassifier):
         return float(SHRINKAGES[best]), a[best], float(b[best])
 
     def _coefficients(self, p: int) -> int:
-        """The number of coefficients in the log odds of two classes."""
+        """The number of estimates that go into the log odds of two classes."""
         raise NotImplementedError
 
     def _is_invertible(self, p: int, codes: Array) -> bool:
@@ -178,7 +178,7 @@ class QDA(Discriminant):
     ----------
     shrinkage : "auto", None or float
         As in `LDA`, with :math:`(1 - \gamma) S_k + \gamma \operatorname{diag}(S)` for each class
-        and :math:`(p + 1)(p + 2)/2` in place of :math:`p + 1`. At 0, which is classical QDA, every
+        and :math:`p(p + 3) + 1` in place of :math:`p + 1`. At 0, which is classical QDA, every
         class needs more samples than genes.
     priors, cv, random_state
         As in `LDA`.
@@ -202,7 +202,7 @@ class QDA(Discriminant):
         return table[list(self.levels_)].add_prefix("mean_")
 
     def _coefficients(self, p: int) -> int:
-        return (p + 1) * (p + 2) // 2
+        return p * (p + 3) + 1  # each of two classes has p means and p (p + 1) / 2 covariances
 
     def _is_invertible(self, p: int, codes: Array) -> bool:
         return p < np.bincount(codes).min()

@@ -24,6 +24,7 @@ def benjamini_hochberg(p: Any) -> Array:
         raise ValueError("p must be a list of p-values between 0 and 1, with none missing.")
     m = len(p)
     order = np.argsort(p)[::-1]  # largest first
+    k = np.arange(m, 0, -1)  # so their ranks are m, ..., 1
     adjusted = np.empty(m)
-    adjusted[order] = np.minimum.accumulate(m * p[order] / np.arange(m, 0, -1))
+    adjusted[order] = np.minimum.accumulate(m * p[order] / k)
     return adjusted

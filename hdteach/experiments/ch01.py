@@ -8,11 +8,12 @@ from scipy.special import betainc, ndtr
 from scipy.stats import sem
 
 from hdteach.core.checks import Array
+from hdteach.core.fdr import benjamini_hochberg
 from hdteach.data import simulate
 from hdteach.experiments.discoveries import fdp
 from hdteach.experiments.experiment import Slider, experiment
 from hdteach.experiments.style import BLACK, BLUE, GREY, RED, SKY, panels
-from hdteach.reduction.gene_tests import benjamini_hochberg, moderated
+from hdteach.reduction.gene_tests import moderated
 
 TESTS, SIGNALS, STUDIES = 1000, 100, 1000  # the simulated studies of `bh_line`
 

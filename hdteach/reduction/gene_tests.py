@@ -16,7 +16,7 @@ from hdteach.core.checks import (
     listing,
     with_contrast,
 )
-from hdteach.core.fdr import benjamini_hochberg as benjamini_hochberg
+from hdteach.core.fdr import benjamini_hochberg
 from hdteach.core.linalg import centre, ratio
 
 

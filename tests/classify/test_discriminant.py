@@ -23,7 +23,7 @@ def test_posteriors_match_mass(name):
     method = hd.LDA if name.startswith("lda") else hd.QDA
     if name.startswith(
         "qda"
-    ):  # 150 patients are ample for LDA's 9 coefficients, and not for QDA's 45
+    ):  # 150 patients are ample for LDA's 9 coefficients, and not for QDA's 89
         method = partial(hd.QDA, shrinkage=0)
     model = method(priors=[0.5, 0.5] if name.endswith("equal") else None).fit(X, y)
     assert_allclose(model.priors_, case["prior"], atol=1e-9)

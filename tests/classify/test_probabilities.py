@@ -58,11 +58,11 @@ def test_breast_is_not_overconfident_and_lymphoma_is_still_easy(model):
     [(hd.LDA(), {"shrinkage": 0}), (hd.QDA(), {"shrinkage": 0}), (hd.Logistic(), {"ridge": 0})],
 )
 def test_ample_patients_get_the_classical_fit_but_repeated_samples_do_not(model, classical):
-    data = hd.simulate.classes(160, 3, n_active=2, shift=1, random_state=0)
+    data = hd.simulate.classes(180, 2, n_active=2, shift=1, random_state=0)
     X, y = data.X.to_numpy(), np.asarray(data.y)
     expected = clone(model).set_params(**classical).fit(X, y).predict_proba(X)
     assert_allclose(clone(model).fit(X, y).predict_proba(X), expected)
-    assert hasattr(clone(model).fit(X, y, groups=20 * y + np.arange(160) % 20), "tuning_")
+    assert hasattr(clone(model).fit(X, y, groups=20 * y + np.arange(180) % 20), "tuning_")
 
 
 @pytest.mark.parametrize("model", [hd.LDA(), hd.QDA(), hd.Logistic()], ids=repr)

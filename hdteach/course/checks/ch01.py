@@ -5,8 +5,9 @@ from scipy import stats
 from scipy.optimize import brentq
 
 from hdteach.core.checks import Array
+from hdteach.core.fdr import benjamini_hochberg
 from hdteach.course.checking import Answer, checker, close, compare, expect
-from hdteach.reduction.gene_tests import benjamini_hochberg, welch
+from hdteach.reduction.gene_tests import welch
 
 
 @checker("1.1")

@@ -24,7 +24,9 @@ from hdteach.reduction.pls import PLS
 from hdteach.studies.study import ONCE, Design, Part, Row, draw_seed, grid
 
 REPEATS = 100
-SIZES, REDUCTIONS = [20, 50], {"PLS": PLS, "PCA": PCA}
+FOLDS = 10
+SIZES = [20, 50]
+REDUCTIONS = {"PLS": PLS, "PCA": PCA}
 CLASSIFIERS = {  # the classical methods, as in the paper
     "logistic": partial(Logistic, ridge=0.0),
     "LDA": partial(LDA, shrinkage=0.0),
@@ -46,23 +48,30 @@ def cross_validate(
 ) -> Iterator[Row]:
     """One ten-fold cross-validation of every pipeline, all on the same folds."""
     everyone = np.arange(len(y))
-    totals: dict[Any, Array] = defaultdict(lambda: np.zeros(3))
+    training: dict[Any, float] = defaultdict(float)  # these three have an entry for each pipeline
+    testing: dict[Any, float] = defaultdict(float)
+    seconds: dict[Any, float] = defaultdict(float)
     leaked = {m: TFilter(m).fit(X, y).get_support() for m in SIZES}
-    for train, test in StratifiedKFold(10, shuffle=True, random_state=draw_seed(rng)).split(X, y):
+    folds = StratifiedKFold(FOLDS, shuffle=True, random_state=draw_seed(rng))
+    for train, test in folds.split(X, y):
         honest = {m: TFilter(m).fit(X[train], y[train]).get_support() for m in SIZES}
         for protocol, m, reduction in product(protocols, SIZES, REDUCTIONS):
             filter_leaks, reduction_leaks = PROTOCOLS[protocol]
-            kept = X[:, (leaked if filter_leaks else honest)[m]]
+            kept = X[:, leaked[m] if filter_leaks else honest[m]]
             rows = everyone if reduction_leaks else train
             T = REDUCTIONS[reduction](3).fit(kept[rows], y[rows]).transform(kept)
             for name, make in classifiers.items():
                 start = time.thread_time()
                 wrong = make().fit(T[train], y[train]).predict(T) != y
-                shares = wrong[train].mean() / 10, wrong[test].sum() / len(y)
-                totals[protocol, m, reduction, name] += *shares, time.thread_time() - start
-    for (protocol, m, reduction, name), (training, test, seconds) in totals.items():
-        cell = {"method": name, "reduction": reduction, "m": m, "protocol": protocol}
-        yield cell | {"training": training, "test": test, "seconds": round(seconds, 3)}
+                cell = protocol, m, reduction, name
+                training[cell] += wrong[train].mean() / FOLDS
+                testing[cell] += wrong[test].sum() / len(y)
+                seconds[cell] += time.thread_time() - start
+    for cell in testing:
+        protocol, m, reduction, name = cell
+        labels = {"method": name, "reduction": reduction, "m": m, "protocol": protocol}
+        results = {"training": training[cell], "test": testing[cell]}
+        yield labels | results | {"seconds": round(seconds[cell], 3)}
 
 
 def errors(rng: Generator, data: Dataset) -> Iterator[Row]:
