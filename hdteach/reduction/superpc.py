@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from scipy.sparse.linalg import eigsh
 
 from hdteach.core.checks import Array, check_choice, check_count, check_range, share_of
 from hdteach.core.linalg import leading_axes, ratio
@@ -13,6 +14,8 @@ from hdteach.core.selector import Selector
 from hdteach.survival.marginal import one_gene_models
 from hdteach.survival.training import Path, Scores, Training, refit
 from hdteach.survival.tuned import MIN_GAIN, TunedCox, choices
+
+LANCZOS = 500  # from this size, iterating for a few eigenvectors is quicker than a direct method
 
 
 def importance(data: Training, ranking: str) -> Array:
@@ -26,6 +29,19 @@ def importance(data: Training, ranking: str) -> Array:
     return ratio(np.abs(U), s + s0)  # |U| / (sqrt(I) + s0), with 0 / 0 = 0
 
 
+def first_axes(X: Array, K: int, gram: Any = None) -> tuple[Array, Array, Array]:
+    """U_K, the diagonal of D_K, and V_K, from `gram` = X X' if it is given, and otherwise X'X."""
+    if min(X.shape) < max(LANCZOS, 10 * K) or not X.any():
+        return leading_axes(X, K, gram)
+    # Lanczos's method finds the span of U_K, and the decomposition is finished within it.
+    G = X.T @ X if gram is None else gram
+    start = np.random.default_rng(0).standard_normal(len(G))
+    vectors = eigsh(G, K, which="LA", v0=start, tol=1e-10)[1]
+    Q = np.linalg.qr(X @ vectors)[0] if gram is None else vectors
+    U, d, V = leading_axes(Q.T @ X)
+    return Q @ U, d, V
+
+
 def nested_components(X: Array, sizes: list[int], K: int) -> dict[int, Scores]:
     """For each of the increasing sizes m: the first K components of the first m genes."""
     n = len(X)
@@ -34,13 +50,13 @@ def nested_components(X: Array, sizes: list[int], K: int) -> dict[int, Scores]:
     components = {}
     for m in sizes:
         X_A = X[:, :m]
-        if m <= n:  # X_A' X_A is the smaller matrix, and leading_axes forms it
-            U, d, V = leading_axes(X_A, K)
+        if m <= n:  # X_A' X_A is the smaller matrix, and first_axes forms it
+            U, d, V = first_axes(X_A, K)
         else:
             new_genes = X[:, added:m]
             gram += new_genes @ new_genes.T
             added = m
-            U, d, V = leading_axes(X_A, K, gram)
+            U, d, V = first_axes(X_A, K, gram)
         components[m] = Scores(T=U, R=V / d)  # U_K = X_A V_K D_K^-1
     return components
 

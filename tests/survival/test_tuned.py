@@ -13,7 +13,7 @@ from sklearn.model_selection import KFold
 import hdteach as hd
 from hdteach.core.cox import Cox
 from hdteach.core.families import CoxFamily
-from hdteach.reduction.superpc import importance
+from hdteach.reduction.superpc import LANCZOS, first_axes, importance
 from hdteach.survival.training import Training
 from tests.reference import cases, inputs, survival_inputs
 from tests.strategies import censored, direction
@@ -225,3 +225,16 @@ def test_superpc_transforms_to_its_genes():
     model = hd.SuperPCCox(0.05, 1).fit(data.X, data.y)
     best = hd.marginal_cox(data.X, data.y)["score"].nlargest(10).index
     assert model.transform(data.X).equals(data.X.loc[:, data.X.columns.isin(best)])
+
+
+@pytest.mark.parametrize("wide", [True, False])
+@pytest.mark.parametrize("rank", [2, 40])
+def test_the_components_of_a_large_matrix_are_those_of_its_svd(wide, rank):
+    rng = np.random.default_rng(0)
+    A, B = rng.normal(size=(LANCZOS, rank)), rng.normal(size=(rank, LANCZOS + 9))
+    X = A @ B if wide else (A @ B).T
+    U, d, V = first_axes(X, 3, X @ X.T if wide else None)
+    K = min(rank, 3)
+    assert_allclose(d, np.linalg.svdvals(np.linalg.qr(A)[1] @ B)[:K])
+    assert_allclose(X @ V, U * d, atol=1e-6)
+    assert_allclose(U.T @ U, np.eye(K), atol=1e-9)
