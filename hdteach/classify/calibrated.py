@@ -31,8 +31,8 @@ class Calibrated(ProbabilisticClassifier):
     model : classifier or pipeline
         It needs ``decision_function`` or ``predict_proba``. It checks and matches the genes.
     cv, random_state
-        The folds that give the held-out scores. The slope is learned from fits to part of the
-        samples, so a model whose scores grow with n, such as a heavy fixed ridge, needs more folds.
+        The folds that give the held-out scores. Each fold's scores are standardised by those of
+        its training samples, so that the fits share one scale.
 
     Attributes
     ----------
@@ -88,13 +88,18 @@ class Calibrated(ProbabilisticClassifier):
             patients = None if groups is None else groups[train]
             model = clone(self.model)
             fit_with_groups(model, _safe_indexing(table, train), labels[train], patients)
-            return _raw_scores(model, _safe_indexing(table, test))
+            scores = _raw_scores(model, table)
+            mean, sd = _location_and_scale(scores[train])
+            return (scores[test] - mean) / sd
 
         codes = np.searchsorted(self.classes_, labels)  # a model's scores are in sorted order
         splits = class_folds(_numbers(table), codes, self.cv, self.random_state, groups)
         scores = np.concatenate([held_out_scores(train, test) for train, test in splits])
         tested = np.concatenate([test for _, test in splits])
-        (self.offsets_,), (self.slope_,) = platt(scores[None], codes[tested])
+        (a,), (b,) = platt(scores[None], codes[tested])
+        mean, sd = _location_and_scale(_raw_scores(self.model_, table))
+        self.slope_ = b / sd
+        self.offsets_ = a - self.slope_ * mean
         return self
 
     def summary(self) -> pd.DataFrame:
@@ -113,6 +118,15 @@ def _raw_scores(model: Any, X: Any) -> Array:
     if hasattr(model, "decision_function"):
         return by_class(np.asarray(model.decision_function(X)))
     return np.log(np.maximum(np.asarray(model.predict_proba(X)), LEAST_PROBABILITY))
+
+
+def _location_and_scale(scores: Array) -> tuple[Array, float]:
+    """The mean and spread of a fit's training scores, which put different fits on one scale.
+
+    A fit with one more component, or a smaller penalty, can have scores many times larger.
+    """
+    differences = scores - scores.mean(axis=1, keepdims=True)
+    return scores.mean(axis=0), float(np.sqrt(differences.var(axis=0).mean())) or 1.0
 
 
 def _numbers(X: Any) -> Array:

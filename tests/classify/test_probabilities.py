@@ -15,6 +15,7 @@ from sklearn.metrics import log_loss
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import check_estimator
 
 import hdteach as hd
 from hdteach.classify.platt import platt
@@ -23,6 +24,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:Logistic regression did not conv
 
 DEFAULTS = [hd.LDA(), hd.LDA(shrinkage=None), hd.QDA(), hd.Logistic(), hd.Logistic(ridge=None)]
 REDUCED = make_pipeline(hd.TFilter(20), hd.PLS(3), hd.LDA())
+TUNED_PLS = make_pipeline(hd.PLS(None, cv=3), hd.LDA())
 
 
 def held_out_loss(model, X, y):
@@ -44,7 +46,9 @@ def test_noise_scores_about_as_a_coin_does(model, n, p, studies):
     assert np.mean(losses) < 0.75
 
 
-@pytest.mark.parametrize("model", [*DEFAULTS, hd.Calibrated(REDUCED)], ids=repr)
+@pytest.mark.parametrize(
+    "model", [*DEFAULTS, hd.Calibrated(REDUCED), hd.Calibrated(TUNED_PLS)], ids=repr
+)
 def test_breast_is_not_overconfident_and_lymphoma_is_still_easy(model):
     breast, lymphoma = hd.datasets.load_breast("class"), hd.datasets.load_dlbcl("class")
     assert held_out_loss(model, breast.X.to_numpy(), breast.y) < 0.75
@@ -127,7 +131,9 @@ def test_platt_scaling_is_a_shrunken_logistic_regression_on_smoothed_targets():
     assert_allclose(a[1] - a[0] + b * s, expected, atol=1e-5)
 
 
-@pytest.mark.parametrize("inner", [hd.LinearSVM(), hd.LDA(priors=[0.01, 0.99])], ids=repr)
+@pytest.mark.parametrize(
+    "inner", [hd.LinearSVM(), hd.LDA([0.01, 0.99]), hd.Logistic(1e4)], ids=repr
+)
 def test_calibration_recovers_the_true_probabilities(inner):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(3000, 2))
@@ -167,7 +173,7 @@ def test_calibration_matches_genes_by_name_and_lets_the_pipeline_impute():
 
 @pytest.mark.parametrize(
     "model",
-    [hd.LDA(), hd.QDA(), hd.Logistic(), hd.Calibrated(make_pipeline(hd.PLS(None), hd.LDA()))],
+    [hd.LDA(), hd.QDA(), hd.Logistic(), hd.Calibrated(TUNED_PLS)],
     ids=repr,
 )
 def test_repeated_patients_do_not_make_noise_look_informative(model):
@@ -183,3 +189,7 @@ def test_repeated_patients_do_not_make_noise_look_informative(model):
 def test_calibrated_names_a_model_that_gives_no_scores():
     with pytest.raises(ValueError, match="model must be a classifier"):
         hd.Calibrated(hd.PLS()).fit(pd.DataFrame(np.eye(8)), [0, 1] * 4)
+
+
+def test_calibrated_keeps_scikit_learns_contract():
+    check_estimator(hd.Calibrated(hd.LDA(shrinkage=0.5), cv=3), on_skip=None)
