@@ -13,6 +13,8 @@ from hdteach.core.families.cox import CoxFamily
 from hdteach.core.strata import without_strata
 from hdteach.survival.predictions import SurvivalPredictions
 
+EVENTS_PER_COLUMN = 5  # with fewer, predicted probabilities are often worse than using no columns
+
 
 def hazard_ratio(coef: Array) -> Array:
     """exp(coef), which stays finite for a fit that diverged."""
@@ -33,6 +35,7 @@ class CoxModel(SurvivalPredictions, Estimator):
     coef_: Array
     ties: str
     strata: Any
+    _n_unpenalised: int  # columns whose coefficients nothing shrinks
 
     def _learn(self, X: Any, y: Any) -> tuple[Array, CoxFamily]:
         """The checked genes, without any columns of strata, and the outcome."""
@@ -43,7 +46,18 @@ class CoxModel(SurvivalPredictions, Estimator):
 
     def _keep(self, X: Array, outcome: CoxFamily, coef: Array) -> None:
         self.coef_, self.mean_ = coef, X.mean(axis=0)
+        self._n_events = int(outcome.y["event"].sum())
         self._learn_baseline(outcome, self._index(X))
+
+    def _cumulative_hazard(self, X: Any, times: Array) -> Array:
+        if self._n_unpenalised > max(self._n_events / EVENTS_PER_COLUMN, 1):
+            raise ValueError(
+                f"This model has {self._n_unpenalised} unpenalised coefficients and "
+                f"{self._n_events} events. With fewer than {EVENTS_PER_COLUMN} events for each, "
+                "its probabilities would be too near 0 and 1. Use fewer columns, or let RidgeCox "
+                "penalise them."
+            )
+        return super()._cumulative_hazard(X, times)
 
     def _index(self, X: Array) -> Array:
         return np.einsum("ij,j->i", X, self.coef_) - self.mean_ @ self.coef_

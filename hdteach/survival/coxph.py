@@ -17,7 +17,6 @@ from hdteach.survival.curves import kaplan_meier, step
 from hdteach.survival.diagnostics import separating, trend_tests
 
 RESCUE_RIDGE = 0.1  # if there is no maximum; on standardised genes, a normal prior with sd about 3
-EVENTS_PER_COLUMN = 5  # with fewer, predicted probabilities are worse than using no columns
 REMEDY = "Use fewer columns, or RidgeCox, SuperPCCox or PLSCox."
 
 
@@ -49,6 +48,7 @@ class CoxPH(CoxModel):
         log-likelihood at the fit and at zero.
     se_, covariance_
         NaN if the fit did not converge, and for a column that is an exact combination of others.
+        ``se_`` is infinite for a column that is constant, or constant within each stratum.
     tests_ : DataFrame
         The score, Wald and likelihood-ratio tests of :math:`\beta = 0`.
     median_index_, follow_up_
@@ -76,12 +76,10 @@ class CoxPH(CoxModel):
             )
         likelihood = outcome.likelihood
         Z, B, redundant = _basis(outcome.anchor(X))
-        self._n_columns = Z.shape[1]
-        self._n_events = int(outcome.y["event"].sum())
-        if self._n_columns > self._n_events:
+        self._n_unpenalised = Z.shape[1]
+        if Z.shape[1] > (events := outcome.y["event"].sum()):
             raise ValueError(
-                f"CoxPH cannot estimate {self._n_columns} coefficients from {self._n_events} "
-                f"events. {REMEDY}"
+                f"CoxPH cannot estimate {Z.shape[1]} coefficients from {events} events. {REMEDY}"
             )
 
         fit = newton(likelihood, Z)
@@ -94,7 +92,8 @@ class CoxPH(CoxModel):
             covariance = np.full_like(fit.information, np.nan)
         self.covariance_ = B @ covariance @ B.T
         self.covariance_[redundant] = self.covariance_[:, redundant] = np.nan
-        self.se_ = np.sqrt(self.covariance_.diagonal())
+        unseen = ~B.any(axis=1)  # constant in every risk set
+        self.se_ = np.where(unseen, np.inf, np.sqrt(self.covariance_.diagonal()))
 
         null = likelihood(np.zeros(len(Z)))
         self.loglik_null_ = float(null.value)
@@ -109,19 +108,10 @@ class CoxPH(CoxModel):
         self._keep(X, outcome, B @ fit.beta)
         return self
 
-    def _cumulative_hazard(self, X: Any, times: Array) -> Array:
-        if self._n_columns > max(self._n_events / EVENTS_PER_COLUMN, 1):
-            raise ValueError(
-                f"This model has {self._n_columns} coefficients and {self._n_events} events. With "
-                f"fewer than {EVENTS_PER_COLUMN} events for each, its probabilities would be far "
-                f"too near 0 and 1. {REMEDY}"
-            )
-        return super()._cumulative_hazard(X, times)
-
     def summary(self) -> pd.DataFrame:
         """By column: the coefficient, its Wald test, and the hazard ratio with a 95% interval."""
         table = super().summary()
-        z = np.divide(self.coef_, self.se_, out=np.zeros_like(self.se_), where=self.se_ != 0)
+        z = self.coef_ / self.se_
         ratios = hazard_ratios(self.coef_, self.se_)
         return table.assign(**ratios, se=self.se_, z=z, p=chdtrc(1, z**2))
 
@@ -147,8 +137,8 @@ class CoxPH(CoxModel):
         """
         values = self._match_genes(X)
         check_paired(X, y, values.shape)
-        if not np.all(self.se_ > 0):
-            unusable = listing(self._genes()[~(self.se_ > 0)])
+        if not np.isfinite(self.se_).all():
+            unusable = listing(self._genes()[~np.isfinite(self.se_)])
             raise ValueError(f"The test needs a standard error for {unusable}; drop or merge them.")
         outcome = self._outcome(X, y)
         risk = outcome.likelihood.risk

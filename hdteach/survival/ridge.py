@@ -54,6 +54,7 @@ class RidgeCox(TunedCox):
         the best is two values back and a standard error better than the latest.
     covariates : list, optional
         Columns of X, by name or for an array by number, that always enter and are not penalised.
+        As in `CoxPH`, survival probabilities need five events for each.
     min_gain : float or None
         When tuning, genes are used only if they raise the cross-validated log-likelihood by more
         than this, and pass a permutation test at the 5% level. Otherwise the model keeps the

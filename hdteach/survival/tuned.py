@@ -80,6 +80,7 @@ class TunedCox(TakesGroups, CoxModel):
         if self.min_gain is not None:
             check_range("min_gain", self.min_gain, 0, np.inf)
         clinical = self._columns(self.covariates)
+        self._n_unpenalised = int(clinical.sum())
         genes = values.compress(~clinical, axis=1)
         data = Training.of(genes, values[:, clinical], outcome)
         fit_covariates(data.likelihood, data.C, self._genes()[clinical])  # or refuse them

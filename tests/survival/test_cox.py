@@ -154,9 +154,10 @@ def test_too_few_events_for_the_columns_give_no_probabilities():
     y = hd.surv(data.y["time"], np.arange(80) < 40)
     with pytest.raises(ValueError, match=r"45 coefficients from 40 events.*RidgeCox"):
         hd.CoxPH().fit(data.X, y)
-    model = hd.CoxPH().fit(data.X.iloc[:, :9], y)
-    with pytest.raises(ValueError, match=r"9 coefficients and 40 events.*RidgeCox"):
-        model.predict_survival(data.X, 1.0)
+    nine = data.X.iloc[:, :9]
+    for model in [hd.CoxPH().fit(nine, y), hd.RidgeCox(9.0, list(nine)).fit(data.X, y)]:
+        with pytest.raises(ValueError, match=r"9 unpenalised coefficients and 40 events.*RidgeCox"):
+            model.predict_survival(data.X, 1.0)
     assert hd.CoxPH().fit(data.X.iloc[:, :8], y).predict_survival(data.X, 1.0).shape == (80, 1)
 
 

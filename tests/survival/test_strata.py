@@ -132,6 +132,12 @@ def test_a_gene_that_the_strata_or_covariates_determine_scores_zero(table, y):
     assert found["p"].eq(1).all() and found["se"].eq(np.inf).all()
 
 
+def test_a_column_that_the_strata_determine_claims_no_precision(table, y):
+    X = table[["x1", "group3"]].assign(dose=0.1 * table["group3"])
+    row = hd.CoxPH(strata="group3").fit(X, y).summary().loc["dose"]
+    assert row[["coef", "se", "lower", "upper", "p"]].tolist() == [0, np.inf, 0, np.inf, 1]
+
+
 def test_a_gene_that_orders_the_events_within_strata_is_named(table, y):
     X = table[["x1", "group2"]].assign(marker=table["time_untied"] + 50 * table["group2"])
     untied = hd.surv(table["time_untied"], table["status"])
