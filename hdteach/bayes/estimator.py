@@ -62,7 +62,7 @@ class NonLocal(TakesGroups, SparseModel):
         Whether predictions average the 200 most probable models, each at its posterior mode, or use
         the best alone.
     covariates : list, optional
-        Columns of X, by name or for an array by number, that every model has, with a flat prior.
+        Columns of X, by name or by number, that every model has, with a flat prior.
     ties, random_state
         The rule for tied events, as in `CoxPH`, and the seed of the search.
     progress : bool

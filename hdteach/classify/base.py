@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.special import softmax
 from sklearn.base import ClassifierMixin
 
-from hdteach.classify.pipelines import genes_searched_before
+from hdteach.core.callers import genes_searched_before
 from hdteach.core.checks import Array, check_labels, check_paired, check_range, with_contrast
 from hdteach.core.classes import accuracy, in_sorted_order
 from hdteach.core.estimator import Estimator

@@ -1,6 +1,5 @@
 """Input checks. Every method's data passes through here, so every method fails the same way."""
 
-import inspect
 import math
 import warnings
 from collections.abc import Collection, Iterable
@@ -12,6 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from sklearn.utils import check_array, column_or_1d
 
+from hdteach.core.callers import callers
 from hdteach.core.frames import as_pandas, declared_order, is_frame, sample_ids
 
 Array = NDArray[Any]
@@ -28,9 +28,11 @@ def listing(names: Iterable[Any], most: int = 5) -> str:
 
 def warn(message: str, category: type[Warning] = UserWarning) -> None:
     """Raise a warning that points at the user's own line."""
-    level, frame = 1, inspect.currentframe()
-    while frame and frame.f_globals.get("__name__", "").startswith(("hdteach.", "sklearn.")):
-        level, frame = level + 1, frame.f_back
+    level = 1
+    for name, _ in callers():
+        if not name.startswith(("hdteach.", "sklearn.", "joblib.")):
+            break
+        level += 1
     warnings.warn(message, category, stacklevel=level)
 
 

@@ -77,11 +77,13 @@ class Estimator(BaseEstimator):
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet; call fit first.")
 
     def _columns(self, covariates: Any) -> Array:
-        """A mask of the covariates, which are given by name, or by number for an array."""
+        """A mask of the covariates, which are given by name or by column number."""
         if np.ndim(covariates) > 1:
             raise ValueError("covariates names columns of X. Join the table to X, and list names.")
-        wanted = [] if covariates is None else list(np.atleast_1d(covariates))
+        wanted = np.atleast_1d([] if covariates is None else covariates)
         columns = pd.Index(getattr(self, "feature_names_in_", range(self.n_features_in_)))
+        if wanted.dtype.kind in "iu" and columns.inferred_type == "string":
+            columns = pd.RangeIndex(self.n_features_in_)
         if unknown := [name for name in wanted if name not in columns]:
             raise ValueError(f"covariates {listing(unknown)} are not columns of X.")
         if columns.isin(wanted).all():

@@ -59,8 +59,8 @@ def folds(
     scarcest = min(len(np.unique(patient[strata == kind])) for kind in kinds)
     if scarcest < FEWEST:
         raise ValueError(
-            f"Tuning by cross-validation needs at least {FEWEST} patients {words}, and there are "
-            f"only {scarcest}. Give the tuning values instead of leaving them to be tuned."
+            f"Cross-validation needs at least {FEWEST} patients {words}, and there are only "
+            f"{scarcest}. If the folds are for tuning a setting, give it a value instead."
         )
     count = min(check_count("cv", cv, least=2), scarcest)
     labels = _patient_strata(strata, patient, max(count, FEWEST))

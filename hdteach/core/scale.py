@@ -1,12 +1,13 @@
 """Refusing new data that are not on the scale of the training data."""
 
+import math
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from hdteach.core.checks import Array
 
-WATCHED = 200  # genes, evenly spaced, that stand for all of them
+WATCHED = 200  # the most genes, evenly spaced, that stand for all of them
 FEWEST_GENES = 20  # with fewer columns, a prediction far from the data is ordinary extrapolation
 FEWEST_SAMPLES = 10  # a range of fewer values says little
 COHORT = 5  # fewer new samples than this could all be outliers
@@ -33,7 +34,7 @@ class TrainingRange(NamedTuple):
     @classmethod
     def of(cls, X: Array) -> Self:
         """The summary of the watched genes that vary."""
-        genes = np.arange(0, X.shape[1], max(X.shape[1] // WATCHED, 1))
+        genes = np.arange(0, X.shape[1], math.ceil(X.shape[1] / WATCHED))
         watched = X[:, genes]
         low, high = watched.min(axis=0), watched.max(axis=0)
         usable = (low < high) & (len(X) >= FEWEST_SAMPLES)
@@ -42,13 +43,17 @@ class TrainingRange(NamedTuple):
 
     def check(self, X: Array) -> None:
         """Raise an error if the samples of X have moved, or have been stretched."""
-        if len(self.genes) >= FEWEST_GENES:
-            self._check_level(X[:, self.genes])
-        if len(X) >= COHORT and self.spreads.size and self.spreads.all():
-            self._check_spread(X[:, self.genes])
+        if len(self.genes) < FEWEST_GENES:
+            return
+        new = X[:, self.genes]
+        self._check_level(new)
+        if len(new) >= COHORT and self.spreads.size and self.spreads.all():
+            self._check_spread(new)
 
     def _check_level(self, new: Array) -> None:
         outside = (new < self.low) | (new > self.high)
+        if np.count_nonzero(outside) < outside.size / 4:  # too few for half of half the samples
+            return
         strange = outside.mean(axis=1) > 0.5
         if len(new) < COHORT:
             width = self.high - self.low

@@ -1,45 +1,15 @@
 """Whether the genes of a new cohort were measured as those of the training cohort were."""
 
-import inspect
-
 import numpy as np
 import pandas as pd
 
 from hdteach.core.checks import Array, listing
-from hdteach.core.scale import FEWEST_GENES, FEWEST_SAMPLES
+from hdteach.core.scale import FEWEST_GENES, FEWEST_SAMPLES, MAX_STRETCH, REMEDY
 from hdteach.practice.gaps import MAX_MISSING, filled, gap_rate, unmeasured
 
-# Two cohorts of one platform, CHOP and R-CHOP, differ by 0.3 of a standard deviation in the typical
-# gene, and by a factor of 1.07 in spread. A natural logarithm for log2 gives a factor of 1.44.
+# CHOP and R-CHOP, on one platform, differ by 0.3 of a standard deviation in a typical gene.
 MAX_SHIFT = 0.4
-MAX_STRETCH = 1.15
 MAX_PANEL_SHIFT = 3.0  # a few genes can all move together for a biological reason
-
-REMEDY = (
-    "Apply the same logarithm and normalisation as in training. For another platform with the same "
-    "mix of patients, use practice.match_scale(new_genes, training_genes)."
-)
-CROSS_VALIDATORS = {
-    ("hdteach.practice.validation", "out_of_fold"),
-    ("hdteach.classify.calibrated", "held_out_scores"),
-    ("sklearn.model_selection._validation", "_fit_and_score"),
-    ("sklearn.model_selection._validation", "_fit_and_predict"),
-    ("sklearn.model_selection._validation", "_permutation_test_score"),
-    ("sklearn.calibration", "_fit_classifier_calibrator_pair"),
-}
-
-
-def in_cross_validation() -> bool:
-    """Whether the caller is a cross-validation, whose test patients are of the training cohort.
-
-    scikit-learn does not tell a pipeline's steps so, and only the call stack shows it.
-    """
-    frame = inspect.currentframe()
-    while frame:
-        if (frame.f_globals.get("__name__"), frame.f_code.co_name) in CROSS_VALIDATORS:
-            return True
-        frame = frame.f_back
-    return False
 
 
 class Cohort:

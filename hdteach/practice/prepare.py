@@ -6,13 +6,14 @@ import numpy as np
 import pandas as pd
 from sklearn.base import TransformerMixin
 
+from hdteach.core.callers import in_cross_validation
 from hdteach.core.checks import Array, check_count, check_paired, listing
 from hdteach.core.estimator import Estimator
 from hdteach.core.families import LogisticFamily, guess_family
 from hdteach.core.frames import frame_like, is_frame
 from hdteach.core.groups import TakesGroups, check_groups
 from hdteach.practice.clinical import Design, clinical_score
-from hdteach.practice.cohorts import Cohort, in_cross_validation
+from hdteach.practice.cohorts import Cohort
 from hdteach.practice.gaps import MAX_MISSING, filled, most_variable, usable_spread
 from hdteach.practice.inputs import as_table, contents, numbers_of, two_class_or_survival
 

@@ -7,12 +7,12 @@ import pandas as pd
 from scipy.special import expit
 from sklearn.utils import ClassifierTags, RegressorTags
 
+from hdteach.core.callers import outcome_being_split
 from hdteach.core.checks import Array, check_paired, with_contrast
 from hdteach.core.classes import in_sorted_order
 from hdteach.core.families import Family, check_family, family_named, guess_family
 from hdteach.core.families.cox import CoxFamily
 from hdteach.core.selector import Selector
-from hdteach.core.splitting import outcome_being_split
 from hdteach.core.strata import without_strata
 from hdteach.selection.path import check_unpenalised
 from hdteach.survival.base import hazard_ratio

@@ -35,7 +35,7 @@ class Penalized(TunedModel):
     lam : float, list or None
         A fixed :math:`\lambda`, or a grid to tune over.
     covariates : list, optional
-        Columns of X, by name or for an array by number, that always enter and are not penalised.
+        Columns of X, by name or by number, that always enter and are not penalised.
     cv, random_state
         As in `RidgeCox`.
     strata : str or list, optional

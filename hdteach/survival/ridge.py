@@ -53,7 +53,7 @@ class RidgeCox(TunedCox):
         14 values that follow the scale of X. The search starts from the largest, and stops when
         the best is two values back and a standard error better than the latest.
     covariates : list, optional
-        Columns of X, by name or for an array by number, that always enter and are not penalised.
+        Columns of X, by name or by number, that always enter and are not penalised.
         As in `CoxPH`, survival probabilities need five events for each.
     min_gain : float or None
         When tuning, genes are used only if they raise the cross-validated log-likelihood by more
