@@ -38,7 +38,7 @@ class ISIS(TunedModel):
     Attributes
     ----------
     n_features_
-        The final :math:`d`. The attributes of `Penalized` come from the last round.
+        The final :math:`d`. It also has the attributes of `Penalized`, from the last round.
     rounds_ : list
         For each round, the column numbers that were screened in, and those selected.
 

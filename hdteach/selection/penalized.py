@@ -12,7 +12,7 @@ from hdteach.selection.problem import Problem
 from hdteach.selection.screening import default_size, top_genes
 from hdteach.selection.tuned import TunedModel
 
-PATIENCE = 10
+PATIENCE = 10  # benchmarks/early_stopping.py measures how often it finds the whole search's lambda
 
 
 class Penalized(TunedModel):
