@@ -57,8 +57,9 @@ class Posterior:
         self.modes = self.fitter.modes
         self._order = np.arange(self.p)
 
-    def __call__(self, models: list[Model]) -> Array:
+    def __call__(self, models: Iterable[Model]) -> Array:
         """The score of each model. A model above the limit on size scores minus infinity."""
+        models = list(models)
         limit = self.max_size
         new = [M for M in models if M not in self.scores and len(M) <= limit]
         for M, log_m in self.fitter.log_marginals(new).items():
