@@ -17,8 +17,8 @@ EXPLAINED = 1e-10  # a gene with a smaller share of its information left has onl
 def marginal_scores(at: Expansion, X: Array) -> tuple[Array, Array]:
     """The score U_j and the information I_j of the model that holds gene j alone, for every j."""
     U = X.T @ at.gradient  # U_j = X_j' (dl / d eta)
-    one_gene_models = X.T[:, :, None]  # a stack of p matrices, each n by 1
-    information = at.information(one_gene_models)[:, 0, 0]  # I_j = X_j' H X_j
+    models = X.T[:, :, None]  # a stack of p matrices, each n by 1
+    information = at.information(models)[:, 0, 0]  # I_j = X_j' H X_j
     return U, information
 
 

@@ -34,14 +34,14 @@ def judge(y: Array, index: Array) -> Row:
     }
 
 
-def evaluate(model: Any, X: Array, y: Array, n: int, groups: bool = False) -> Row:
+def evaluate(model: Any, X: Array, y: Array, n: int, risk_groups: bool = False) -> Row:
     """Tune and fit on the first n patients, and judge on the rest."""
     model.fit(X[:n], y[:n])
     row = judge(y[n:], model.predict(X[n:]))
     row |= {"fraction": getattr(model, "fraction_", None)}
     row |= {"components": getattr(model, "n_components_", None)}
     row |= {"null": model.null_model_, "converged": model.converged_}
-    if groups and not model.null_model_:
+    if risk_groups and not model.null_model_:
         risk = model.risk_group(X[n:])
         row["logrank_p"] = logrank(y[n:], risk).p if len(set(risk)) == 2 else None
     return row
@@ -69,9 +69,11 @@ def equal_signal(rng: Generator, variance: float, rho: float) -> Iterator[Row]:
 
 
 def splits(rng: Generator, data: Dataset) -> Iterator[Row]:
-    """Two thirds of the patients train and one third tests, at random and without strata."""
-    order, seed = rng.permutation(len(data.y)), draw_seed(rng)
-    X, y, n = data.X.to_numpy()[order], data.y[order], round(2 * len(order) / 3)
+    """Two thirds of the patients train and one third tests, wholly at random."""
+    order = rng.permutation(len(data.y))
+    seed = draw_seed(rng)
+    X, y = data.X.to_numpy()[order], data.y[order]
+    n = round(2 * len(order) / 3)  # training patients
     for name, make in (PAPER | DEFAULT | {"ridge": RidgeCox}).items():
         for row in attempt(name, evaluate, make(random_state=seed), X, y, n, True):
             yield row | {"test_events": y["event"][n:].sum()}
