@@ -74,8 +74,8 @@ def stored_rows(folder: Path, plan: Plan, tasks: list[Task]) -> Rows:
             found[part, *setting, row["replicate"]].append(row)
     stored = {}
     for task in tasks:
-        setting = map(str, parts[task.part].settings[task.setting].values())
-        stored[task] = found[task.part, *setting, str(task.replicate)]
+        values = map(str, parts[task.part].settings[task.setting].values())
+        stored[task] = found[task.part, *values, str(task.replicate)]
     return stored
 
 
