@@ -54,7 +54,8 @@ def variance_prior(s2: Array, df: float) -> tuple[float, float]:
     excess = e.var(ddof=1) - polygamma(1, df / 2)  # the spread that sampling cannot explain
     if excess <= 0:
         return np.inf, float(s2.mean())
-    # Solve trigamma(x) = excess for x = d0 / 2. Since 1/x < trigamma(x) < 1/x + 1/x^2:
+    # Solve trigamma(x) = excess for x = d0 / 2. Since 1/x < trigamma(x) < 1/x + 1/x^2,
+    # trigamma is above the excess at the first bound, and below it at the second.
     x = brentq(lambda x: polygamma(1, x) - excess, 0.5 / excess, 1 + 2 / excess)
     return 2 * x, float(np.exp(e.mean() + digamma(x) - np.log(x)))
 

@@ -35,7 +35,7 @@ def weight(M: Array, sparsity: float) -> Array:
 
 
 def nipals(X: Array, Y: Array, K: int, sparsity: float = 0.0) -> Components:
-    """Up to K components of centred X (n by p) and Y (n by q). The deflated X is never formed."""
+    """Up to K components of the centred genes X and responses Y. The deflated X is never formed."""
     W = np.zeros((X.shape[1], K))
     P = np.zeros((X.shape[1], K))
     Q = np.zeros((Y.shape[1], K))
