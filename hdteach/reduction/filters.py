@@ -162,8 +162,9 @@ class FDRFilter(TakesGroups, Selector):
     ----------
     fdr : float
         The target false discovery rate. A gene is kept if its adjusted p-value is at most this.
-    statistic : {"moderated", "welch"}
-        See `moderated_t` and `welch_t`.
+    statistic : {"welch", "moderated"}
+        See `welch_t` and `moderated_t`. The moderated t has more power in a very small study, but
+        it pools the variances, and so keeps many false genes if the smaller class is the noisier.
     min_features : int
         If fewer genes are rejected, the best this many are kept, so that the next step of a
         pipeline has something to work on. They carry no guarantee; 0 keeps rejections only.
@@ -187,7 +188,7 @@ class FDRFilter(TakesGroups, Selector):
     def __init__(
         self,
         fdr: float = 0.05,
-        statistic: str = "moderated",
+        statistic: str = "welch",
         min_features: int = 0,
         random_state: Any = 0,
     ) -> None:

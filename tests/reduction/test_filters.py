@@ -83,3 +83,12 @@ def test_repeated_samples_give_no_false_discoveries():
     ignored, honoured = np.mean(found, axis=0)
     assert ignored > 0.9
     assert honoured < 0.05 + 3 * np.sqrt(0.05 * 0.95 / 40)
+
+
+def test_the_fdr_filter_keeps_its_rate_when_the_smaller_class_is_the_noisier():
+    """Every gene is null, so the rate is the share of studies with any discovery."""
+    rng, case = np.random.default_rng(0), np.arange(50) >= 40
+    studies = rng.normal(size=(100, 50, 500)) * np.where(case, 3, 1)[:, None]
+    found = [hd.FDRFilter(0.05).fit(X, case).get_support().any() for X in studies]
+    assert np.mean(found) <= 0.05 + 2 * np.sqrt(0.05 * 0.95 / 100)
+    assert hd.FDRFilter(0.05, "moderated").fit(studies[0], case).get_support().sum() > 20

@@ -76,7 +76,8 @@ def priors(rng: Generator, n: int, signal: str) -> Iterator[Row]:
 def recipe(selector: Any, data: Dataset, train: Array, test: Array) -> Row:
     """The paper's analysis of the training patients: two filters, a vote of ten folds, a refit."""
     X, y = data.X.iloc[train], data.y.iloc[train]
-    kept = X.loc[:, FDRFilter().fit(X, y).get_support() & IQRFilter().fit(X).get_support()]
+    significant = FDRFilter(statistic="moderated").fit(X, y).get_support()
+    kept = X.loc[:, significant & IQRFilter().fit(X).get_support()]
     vote = Consensus(selector, random_state=selector.random_state).fit(kept, y)
     genes = kept.columns[vote.get_support()]
     row = {"filtered": kept.shape[1], "size": len(genes), "genes": words(genes)}
@@ -86,9 +87,9 @@ def recipe(selector: Any, data: Dataset, train: Array, test: Array) -> Row:
 
 def _refit(data: Dataset, genes: Any, train: Array, test: Array) -> Row:
     X, y = data.X[genes].to_numpy(), data.y.to_numpy()
-    score = (
-        Logistic(0.0).fit(X[train], y[train]).decision_function(X) if len(genes) else 0 * X.sum(1)
-    )
+    score = np.zeros(len(y))
+    if len(genes):
+        score = Logistic(ridge=0.0).fit(X[train], y[train]).decision_function(X)
     held_out = auc(y[test], score[test]) if len(test) else None
     return {"training_auc": auc(y[train], score[train]), "auc": held_out}
 
