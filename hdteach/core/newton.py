@@ -83,7 +83,7 @@ def with_prior(point: Point, prior: LogPrior) -> Point:
 def uphill(point: Point) -> Point:
     """A log prior need not be concave. Turning negative curvature round keeps the step uphill."""
     try:
-        np.linalg.cholesky(point.information)  # it succeeds if no eigenvalue is negative
+        np.linalg.cholesky(point.information)  # it succeeds if every eigenvalue is positive
         return point
     except np.linalg.LinAlgError:
         values, V = np.linalg.eigh(point.information)
