@@ -3,7 +3,12 @@
 import numpy as np
 import pytest
 from sklearn.base import clone
-from sklearn.model_selection import GridSearchCV, cross_val_predict, cross_val_score
+from sklearn.model_selection import (
+    GridSearchCV,
+    RepeatedStratifiedKFold,
+    cross_val_predict,
+    cross_val_score,
+)
 from sklearn.pipeline import make_pipeline
 
 import hdteach as hd
@@ -53,7 +58,7 @@ def test_the_order_of_the_breast_patients_does_not_change_the_lasso(breast):
 @each(
     [
         hd.LDA(),
-        hd.LDA(shrinkage=None),
+        hd.QDA(),
         hd.Logistic(),
         hd.Logistic(ridge=None),
         hd.Calibrated(make_pipeline(hd.PLS(), hd.LDA())),
@@ -68,4 +73,8 @@ def test_the_order_of_the_breast_patients_does_not_change_the_lasso(breast):
 def test_probabilities_are_not_much_worse_than_a_coin(model, source, breast):
     noise = hd.simulate.noise(100, 1000, random_state=0)
     X, y = breast if source == "breast" else (noise.X, noise.y)
-    assert -cross_val_score(model, X, y, scoring="neg_log_loss").mean() < 0.75
+    # One split of the 78 breast patients moves the log-loss by about 0.04, so average over splits.
+    cv = RepeatedStratifiedKFold(
+        n_splits=5, n_repeats=3 if source == "breast" else 1, random_state=0
+    )
+    assert -cross_val_score(model, X, y, cv=cv, scoring="neg_log_loss").mean() < 0.75
