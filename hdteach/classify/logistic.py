@@ -57,7 +57,8 @@ class Logistic(ProbabilisticClassifier):
     separated, :math:`\ell` alone has no maximum. With `ridge` "auto" or 0 the model then warns,
     sets ``converged_`` to False and returns a penalised fit.
 
-    After a step that used y, ``predict_proba`` asks for `Calibrated`, as in `LDA`.
+    After a step that used y, ``predict_proba`` asks for `Calibrated` unless the patients are ample
+    or `ridge` is a number, as in `LDA`.
 
     Parameters
     ----------

@@ -12,7 +12,7 @@ from hdteach.bayes.estimator import NonLocal
 from hdteach.bayes.priors import NormalPrior, PiMOM
 from hdteach.classify.logistic import Logistic
 from hdteach.classify.roc import auc
-from hdteach.core.checks import Array
+from hdteach.core.checks import Array, check_labels
 from hdteach.data import datasets, simulate
 from hdteach.data.dataset import Dataset
 from hdteach.reduction.filters import FDRFilter, IQRFilter, TFilter
@@ -86,7 +86,8 @@ def recipe(selector: Any, data: Dataset, train: Array, test: Array) -> Row:
 
 
 def _refit(data: Dataset, genes: Any, train: Array, test: Array) -> Row:
-    X, y = data.X[genes].to_numpy(), data.y.to_numpy()
+    X = data.X[genes].to_numpy()
+    y = check_labels(data.y)[1]  # 0 and 1
     score = np.zeros(len(y))
     if len(genes):
         score = Logistic(ridge=0.0).fit(X[train], y[train]).decision_function(X)
