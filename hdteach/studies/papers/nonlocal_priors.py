@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from numpy.random import Generator
+from scipy.special import expit
 from sklearn.model_selection import train_test_split
 
 from hdteach.bayes.estimator import NonLocal
@@ -43,7 +44,8 @@ VARIANTS: dict[str, Any] = {
 def evaluate(model: Any, data: Dataset, n: int) -> Row:
     """Fit to the first n patients. Compare with the truth, and predict for the rest."""
     X, y, active = data.X.to_numpy(), data.y.to_numpy(), np.asarray(data.coef) != 0
-    chosen, pi = model.fit(X[:n], y[:n]).get_support(), model.predict_proba(X)[:, 1]
+    chosen = model.fit(X[:n], y[:n]).get_support()
+    pi = expit(model.decision_function(X))  # every method by the same logistic formula
     return {
         "tp": np.sum(chosen & active),
         "fp": np.sum(chosen & ~active),
