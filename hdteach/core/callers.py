@@ -13,7 +13,7 @@ from sklearn.utils import get_tags
 
 CROSS_VALIDATORS = {
     "hdteach.practice.validation.out_of_fold",
-    "hdteach.classify.calibrated.held_out_scores",
+    "hdteach.classify.calibrated.Calibrated.fit.<locals>.held_out_scores",
     "sklearn.model_selection._validation._fit_and_score",
     "sklearn.model_selection._validation._fit_and_predict",
     "sklearn.model_selection._validation._permutation_test_score",
